@@ -1,4 +1,4 @@
-"""A program written against release 0.1.0 keeps working. `v0.1.0/interface.json` records what that release offered."""
+"""A program written against a release keeps working. Each release's `interface.json` records what it offered."""
 
 import inspect
 import json
@@ -11,14 +11,24 @@ import pytest
 import typer
 
 import replication
-from replication import cli, datasets, finite_sum, nmf, nqp
+from replication import cli, datasets, finite_sum, nmf, nqp, peers
+from replication.nmf.solvers import SOLVERS
 
-RELEASED = json.loads((Path(__file__).parent / "v0.1.0" / "interface.json").read_bytes())
+RELEASES = {path.parent.name: json.loads(path.read_bytes()) for path in Path(__file__).parent.glob("v*/interface.json")}
+RELEASED = RELEASES["v0.2.0"]
 
 
-@pytest.mark.parametrize("name", RELEASED["signatures"])
-def test_a_signature_keeps_its_arguments_their_order_and_their_defaults(name):
-    now, before = inspect.signature(attrgetter(name)(replication)).parameters, RELEASED["signatures"][name]
+def offered(kind):
+    return [
+        pytest.param(name, value, id=f"{version} {name}")
+        for version, release in sorted(RELEASES.items())
+        for name, value in release.get(kind, {}).items()
+    ]
+
+
+@pytest.mark.parametrize(("name", "before"), offered("signatures"))
+def test_a_signature_keeps_its_arguments_their_order_and_their_defaults(name, before):
+    now = inspect.signature(attrgetter(name)(replication)).parameters
     for position, old in enumerate(before):
         new = now[old["name"]]
         assert new.kind.name == old["kind"]
@@ -28,23 +38,30 @@ def test_a_signature_keeps_its_arguments_their_order_and_their_defaults(name):
     assert all(each.default is not each.empty for each in added)
 
 
-@pytest.mark.parametrize("words", RELEASED["commands"])
-def test_a_command_keeps_its_flags_and_their_defaults(words):
+@pytest.mark.parametrize(("words", "options"), offered("commands"))
+def test_a_command_keeps_its_flags_and_their_defaults(words, options):
     command = typer.main.get_command(cli.app)
     for word in words.split()[1:]:
         command = command.commands[word]
     now = {flag: option for option in command.params for flag in option.opts + option.secondary_opts}
-    before = {flag: option for option in RELEASED["commands"][words] for flag in option["flags"]}
+    before = {flag: option for option in options for flag in option["flags"]}
     for flag, old in before.items():
         assert old["default"] is None or str(now[flag].default) == old["default"]
     assert not [flag for flag in now if now[flag].required and not before.get(flag, {}).get("required")]
 
 
-def test_names_stay():
-    for module, names in RELEASED["exports"].items():
+@pytest.mark.parametrize("release", RELEASES.values(), ids=RELEASES)
+def test_names_stay(release):
+    for module, names in release["exports"].items():
         assert set(names) <= set(import_module(module).__all__)
-    assert set(RELEASED["statuses"]) <= set(nmf.Status)
-    assert set(RELEASED["data"]) <= set(datasets.NAMES)
+    assert set(release["statuses"]) <= set(nmf.Status)
+    assert set(release["data"]) <= set(datasets.NAMES)
+    assert set(release.get("peers", ())) <= {*peers.NMF_PEERS, *peers.QP_PEERS}
+
+
+@pytest.mark.parametrize(("solver", "settings"), offered("settings"))
+def test_a_solver_keeps_its_settings_and_their_defaults(solver, settings):
+    assert settings.items() <= {name: repr(value) for name, value in vars(SOLVERS[solver]()).items()}.items()
 
 
 def assert_has(result, names):

@@ -1,0 +1,2 @@
+def largest(V, W, H):
+    return (W @ H).max()
