@@ -1,9 +1,10 @@
 """Multiplicative updates for nonnegative QP and NMF: a replication study, a benchmark and fast solvers."""
 
 from replication.core.errors import InputError
+from replication.core.warnings import ResultWarning
 
 __version__ = "0.2.0"
-__all__ = ["InputError", "datasets", "experiments", "finite_sum", "nmf", "nqp"]
+__all__ = ["InputError", "ResultWarning", "datasets", "experiments", "finite_sum", "nmf", "nqp"]
 
 
 def __getattr__(name: str) -> object:

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any, Generic, ParamSpec, Protocol, TypeVar
 
@@ -23,12 +23,13 @@ ENDED = "The solver ended at a point that is not known to be optimal. Give it mo
 
 
 class Halt(Exception):
-    """Ends a run with a status of its own."""
+    """Ends a run with a status of its own. If that `is_final`, it stands even if the last point seems optimal."""
 
-    def __init__(self, status: Status, detail: str = "") -> None:
+    def __init__(self, status: Status, detail: str = "", is_final: bool = False) -> None:
         super().__init__(detail)
         self.status = status
         self.detail = detail
+        self.is_final = is_final
 
 
 class Scored(Protocol):
@@ -107,10 +108,11 @@ class Progress:
 
 @dataclass(frozen=True)
 class Outcome:
-    """What the results of all problems share."""
+    """What the results of all problems share. `warnings` are sentences that say when not to trust this one."""
 
     status: Status
     message: str
+    warnings: tuple[str, ...] = field(default=(), kw_only=True)
 
     @property
     def converged(self) -> bool:
@@ -209,6 +211,7 @@ def drive(
                     raise Halt(Status.stalled)
     except Halt as halt:
         status, detail = halt.status, halt.detail
+        tol = 0.0 if halt.is_final else tol
 
     problem.refine(point)
     correct_history()

@@ -106,10 +106,12 @@ def admit(
     count: int,
     newest: int,
     slope: float,
+    ray: np.ndarray,
 ) -> tuple[int, int]:
     """Free a variable, first moving along any flat direction that it opens. Returns a state and the new count.
 
-    The state is OPTIMAL if the variable offers no descent after all.
+    The state is OPTIMAL if the variable offers no descent after all. It is UNBOUNDED if no bound blocks the flat
+    direction. That direction is then written to `ray`, for the caller to check.
     """
     while True:
         free[count], row, d = newest, L[count, :count], np.empty(count + 1)
@@ -145,6 +147,9 @@ def admit(
         if length * length_of_d > FAR * size and not -along_b > ROUNDING * length_of_d * size:
             return OPTIMAL, count
         if blocker < 0:
+            ray[:] = 0
+            for p in range(count + 1):
+                ray[free[p]] = d[p]
             return UNBOUNDED, count
         move(x, lower, upper, free, d, length, blocker)
         if blocker == count:
@@ -168,6 +173,7 @@ def descend(
     barred: np.ndarray,
     multiplier: float,
     steps: int,
+    ray: np.ndarray,
 ) -> tuple[int, int, float]:
     """Free up to `steps` variables. x, L, free[:count] and `barred` change in place. Returns (state, count, λ).
 
@@ -221,9 +227,9 @@ def descend(
         newest = steepest_variable(x, lower, upper, slope, own_terms, coupling, root, excluded)
         if newest < 0:
             return OPTIMAL, count, multiplier
-        state, count = admit(M, b, lower, upper, root, x, L, free, count, newest, slope[newest])
+        state, count = admit(M, b, lower, upper, root, x, L, free, count, newest, slope[newest], ray)
+        if state != WORKING:
+            barred[newest], newest = True, -1
         if state == UNBOUNDED:
             return UNBOUNDED, count, multiplier
-        if state == OPTIMAL:
-            barred[newest], newest = True, -1
     return WORKING, count, multiplier

@@ -13,15 +13,20 @@ from replication.core.driver import History, Limits, Outcome, Progress, Run, dri
 from replication.core.errors import InputError
 from replication.core.solvers import Registry, Traits, traits
 from replication.core.status import Status
+from replication.core.warnings import listing_warnings, warn
+from replication.nqp.certificates import LOST_IN_ROUNDING
+from replication.nqp.far_bounds import RUN_OUT, has_run_out, run_out
 from replication.nqp.forms import QPMatrix
 from replication.nqp.inputs import SMALLER, as_problem
-from replication.nqp.problem import Point, Problem, QPSolver, as_dense_problem
+from replication.nqp.problem import EPS, Point, Problem, QPSolver
 from replication.nqp.small import solved_at_once
 from replication.nqp.solvers.auto import Auto, best_made_dense, feasible_end
 from replication.nqp.solvers.exact import Exact
 from replication.nqp.solvers.exponentiated_gradient import ExponentiatedGradient
 from replication.nqp.solvers.gradient import GradientMethod
 from replication.nqp.solvers.gradient_descent import GradientDescent
+from replication.nqp.solvers.large.rays import RaySearch
+from replication.nqp.solvers.large.rounds import SEARCH_SHARE
 from replication.nqp.solvers.multiplicative import MU
 from replication.nqp.solvers.nonnegative_multiplicative import NonnegativeMU
 from replication.nqp.solvers.projected_gradient import ProjectedGradient
@@ -57,6 +62,7 @@ class Solution(Outcome):
     history: History = field(repr=False)
 
 
+@listing_warnings
 @checks.refusing_if_memory_runs_out(SMALLER)
 def solve(
     A: ArrayLike | QPMatrix,
@@ -118,20 +124,16 @@ def solve(
 
     iterates = on_the_clock(method.iterates, problem, start.x.copy())
     run = drive(problem, start, iterates, limits, reporting_to(callback))
-    status, message, point = run.status, run.message, run.point
-    if status in _INCONCLUSIVE and not isinstance(method, Auto | Exact) and _unbounded(problem):
-        status, message = Status.unbounded, Status.unbounded.message
-    if status is Status.converged and problem.lost_in_rounding(point):
-        status, message = Status.stalled, _LOST_IN_ROUNDING
-    if status is Status.unbounded:
-        message += " If A is CᵀC and b is −Cᵀd, rounding in A is the cause: use nnls(C, d)."
-    if status is Status.diverged and isinstance(method, Auto | Exact):
-        message = "The objective overflows on the way to the solution. Rescale A and b."
+    with np.errstate(all="ignore"):
+        status, message, point = _verdict(problem, run, start, limits, is_exact=isinstance(method, Auto | Exact))
     if status is Status.diverged and isinstance(method, GradientMethod):
         message += f" Give the solver step={_step_that_works(method, problem, start.x):.2g}, or use solver='auto'."
     point = feasible_end(problem, point) if isinstance(method, Auto) else point
     if not (feasible := problem.feasible(point.x)):
-        message += " The result is infeasible: use a solver that keeps the constraints."
+        if problem.feasible(start.x):
+            message += " The result is infeasible: use a solver that keeps the constraints."
+        else:
+            status, message = Status.stalled, _NO_FEASIBLE_POINT
     multipliers = np.zeros(len(stated.c))
     residual, multipliers[kept] = problem.kkt(point)
     multiplier = float(multipliers.sum()) if stated.single else multipliers
@@ -159,30 +161,45 @@ def _refuse_other_forms(name: str, declared: Traits, problem: Problem) -> None:
         raise InputError(f"{name} cannot keep a lower bound other than 0. Use solver='auto'.")
 
 
-_INCONCLUSIVE = (Status.max_iterations, Status.stalled, Status.diverged)
-_LOST_IN_ROUNDING = (
-    "A is so nearly singular, and x so large, that rounding hides the objective and x may not be optimal. "
-    "If A is CᵀC and b is −Cᵀd, use nnls(C, d). Otherwise set bounds, or add a small multiple of the identity to A."
+_NO_FEASIBLE_POINT = (
+    "No x that meets all the equalities was found, and no proof that there is none: their rows are nearly dependent. "
+    "Give a feasible x0, or state the equalities in another form."
 )
 
 
-def _unbounded(problem: Problem) -> bool:
-    """Only the exact solver can tell an endless fall from slow progress, so ask it where A may be singular.
+def _verdict(
+    problem: Problem, run: Run[Point], start: Point, limits: Limits, is_exact: bool
+) -> tuple[Status, str, Point]:
+    """The status, the message and the answer, after a second look at a run that rounding or a limit has ended."""
+    status, message, point = run.status, run.message, run.point
+    if status is Status.converged and problem.lost_in_rounding(point):
+        status, message = Status.stalled, LOST_IN_ROUNDING
+    if not is_exact:
+        # Such a solver cannot tell an endless fall from slow progress. The search costs a small share of its run.
+        products = (len(run.history.objective) - 1) // SEARCH_SHARE
+        is_open = status in (Status.max_iterations, Status.stalled, Status.diverged)
+        if is_open and RaySearch(problem).finds_ray(products, point.x - start.x):
+            status, message = Status.unbounded, Status.unbounded.message
+    elif status in (Status.stalled, Status.diverged) or (status is Status.converged and has_run_out(problem, point)):
+        if limits.tol and (far_point := run_out(problem, partial(_optimum, tol=limits.tol))):
+            status, message, point = Status.converged, Status.converged.message, far_point
+        elif status is Status.diverged and math.isfinite(problem.magnitude() / EPS**2):
+            status, message = Status.stalled, LOST_IN_ROUNDING
+        elif status is Status.diverged:
+            message = "The objective overflows on the way to the solution. Rescale A and b."
+    if has_run_out(problem, point):
+        warn(RUN_OUT)
+    return status, message, point
 
-    It is not asked about a large sparse A or operator, for which that would be a second solve of unknown cost.
-    """
-    if problem.definite or (np.isfinite(problem.lower).all() and np.isfinite(problem.upper).all()):
-        return False
-    if not isinstance(problem.A, np.ndarray):
-        if not best_made_dense(len(problem.b), None):
-            return False
-        problem = as_dense_problem(problem)
-    return _exact_run(problem).status is Status.unbounded
 
-
-def _exact_run(problem: Problem) -> Run[Point]:
+def _exact_run(problem: Problem, tol: float = 1e-9) -> Run[Point]:
     start = problem.evaluate(onto_equality(problem, default_start(problem, at_zero=True)))
-    return drive(problem, start, Auto().iterates(problem, start.x), Limits(1000, math.inf, 1e-9))
+    return drive(problem, start, Auto().iterates(problem, start.x), Limits(1000, math.inf, tol))
+
+
+def _optimum(problem: Problem, tol: float) -> Point | None:
+    run = _exact_run(problem, tol)
+    return run.point if run.converged else None
 
 
 def _step_that_works(method: GradientMethod, problem: Problem, x0: np.ndarray) -> float:

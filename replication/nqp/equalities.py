@@ -1,6 +1,7 @@
 """The check of the equalities Bx = c: which of them are independent, and whether any x within the bounds meets them."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,6 +9,7 @@ from scipy import linalg
 
 from replication.core import checks
 from replication.core.errors import InputError
+from replication.nqp.feasibility import examined
 from replication.nqp.problem import FEASIBLE, Problem
 from replication.nqp.starts import onto_equality
 
@@ -39,21 +41,36 @@ def as_equalities(equality: tuple[ArrayLike, ArrayLike] | None, n: int) -> Equal
     return Equalities(B, c, single=given.ndim == 0)
 
 
-def constrained(problem: Problem, stated: Equalities) -> tuple[Problem, np.ndarray]:
-    """The problem under the independent equalities, and their row numbers. It is refused if no x meets them all."""
+class Constrained(NamedTuple):
+    problem: Problem
+    """The problem under the independent equalities."""
+    kept: np.ndarray
+    """Their numbers among the stated rows."""
+    start: np.ndarray | None = None
+    """The point to start from, if the usual projection does not reach the equalities."""
+
+
+def constrained(problem: Problem, stated: Equalities) -> Constrained:
+    """Add the equalities to a problem. It is refused if there is a proof that no x meets them all."""
     B = stated.B
     if not len(B):
-        return problem, np.zeros(0, np.intp)
+        return Constrained(problem, np.zeros(0, np.intp))
     for row in range(len(B)):
         _check_range(problem, stated, row)
     rows = np.flatnonzero(B.any(axis=1))  # The other rows say that 0 = 0.
     whole = _under(problem, stated, rows)
     if len(B) == 1 or not len(rows):
-        return whole, rows
+        return Constrained(whole, rows)
     kept = rows[_independent(whole)]
     problem = _under(problem, stated, kept)
-    _check_together(problem, whole, rows, np.isin(rows, kept))
-    return problem, kept
+    with np.errstate(all="ignore"):
+        x = onto_equality(problem, problem.nearest_zero)
+        if whole.feasible(x):
+            return Constrained(problem, kept)
+        closest, conflict = examined(whole, x)
+    if conflict:
+        raise _infeasible(whole, x, rows, conflict, kept)
+    return Constrained(whole, rows, closest)  # A row that seemed to follow from the others may not.
 
 
 def _under(problem: Problem, stated: Equalities, rows: np.ndarray) -> Problem:
@@ -103,24 +120,20 @@ def _balanced(rows: np.ndarray) -> np.ndarray:
     return rows
 
 
-def _check_together(problem: Problem, whole: Problem, numbers: np.ndarray, independent: np.ndarray) -> None:
-    """Meet the independent equalities of `problem`, and then test all those of `whole`, which have these numbers."""
-    with np.errstate(all="ignore"):
-        x = onto_equality(problem, problem.nearest_zero)
-        values, gaps = whole.B @ x, whole.equality_gaps(x)
-    missed = ~(gaps <= FEASIBLE)
-    if not missed.any():
-        return
-    worst = np.argmax(gaps * independent if missed[independent].any() else missed)
-    row = numbers[worst]
-    found = f"B[{row}] @ x is {values[worst]:.12g}, but c[{row}] is {whole.c[worst]:.12g}"
-    if independent[worst]:
-        raise InputError(
-            "No x within the bounds meets all the equalities at once, so the problem is infeasible. The closest x "
-            f"misses row(s) {', '.join(map(str, numbers[missed & independent]))} (counting from 0): {found}. "
-            "Change c, or widen the bounds."
+def _infeasible(
+    whole: Problem, x: np.ndarray, numbers: np.ndarray, conflict: list[int], kept: np.ndarray
+) -> InputError:
+    """`numbers` are those of the rows of `whole`, and `kept` those of the independent ones."""
+    missed = np.flatnonzero(whole.equality_gaps(x) > FEASIBLE)
+    if np.isin(numbers[missed], kept).any():
+        *first, last = map(str, numbers[conflict])
+        return InputError(
+            "No x within the bounds meets all the equalities at once, so the problem is infeasible: rows "
+            f"{', '.join(first)} and {last} of B (counting from 0) conflict. Change c, or widen the bounds."
         )
-    raise InputError(
+    row, value, target = numbers[missed[0]], whole.B[missed[0]] @ x, whole.c[missed[0]]
+    return InputError(
         f"The equalities contradict each other, so the problem is infeasible. Row {row} of B (counting from 0) follows "
-        f"from the earlier rows and any fixed variables. Under those, {found}. Change c, or leave that row out."
+        f"from the earlier rows and any fixed variables. Under those, B[{row}] @ x is {value:.12g}, but c[{row}] is "
+        f"{target:.12g}. Change c, or leave that row out."
     )

@@ -56,8 +56,8 @@ def as_problem(
     costs, (low, high), equalities = _vector("b", b, n), as_bounds(lower, upper, n), as_equalities(equality, n)
     matrix, diagonal, definite = _convex(forms.as_dense("A", given) if dense else given)
     problem = Problem(matrix, costs, high, lower=low, diagonal=checks.frozen(diagonal), definite=definite)
-    problem, kept = constrained(problem, equalities)
-    return Posed(problem, None if x0 is None else _start(x0, low, high), equalities, kept)
+    problem, kept, start = constrained(problem, equalities)
+    return Posed(problem, start if x0 is None else _start(x0, low, high), equalities, kept)
 
 
 def _convex(A: Any) -> tuple[forms.QPMatrix, np.ndarray, bool]:

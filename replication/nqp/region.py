@@ -11,6 +11,8 @@ from replication.kernels.optimality import column_residuals
 from replication.nqp.forms import QPMatrix
 from replication.nqp.problem import Problem
 
+MOST_CANCELLED = 1e3  # This is a multiple of the size of the smallest feasible x.
+
 
 @dataclass(frozen=True)
 class Region:
@@ -62,9 +64,9 @@ class Region:
         stationarity = column_residuals(
             X, GX + multipliers, coupling + np.abs(multipliers), B, root, self.lower, self.upper
         )
-        return np.maximum(
-            stationarity, np.abs(X.sum(axis=0) - self.total) / np.maximum(np.abs(X).sum(axis=0), self.total)
-        )
+        # Entries that cancel each other excuse a wrong sum only so far, or any huge x would pass.
+        terms = np.clip(np.abs(X).sum(axis=0), self.total, MOST_CANCELLED * np.abs(self.start).sum())
+        return np.maximum(stationarity, np.abs(X.sum(axis=0) - self.total) / terms)
 
     def _multipliers(self, X: np.ndarray, gradient: np.ndarray, terms: np.ndarray) -> np.ndarray:
         """The λ of each total, from the free variable with the least rounding, or else the smallest that is valid."""

@@ -116,7 +116,7 @@ def test_a_zero_row_goes_to_its_bound(solver):
     [
         ({"A": [[2, -3], [-3, 2]]}, "not convex"),
         ({"A": [[0, 1], [1, 0]]}, "not convex"),
-        ({"A": [[2, 1], [0, 2]]}, r"not symmetric.*\(A \+ A.T\) / 2"),
+        ({"A": [[2, 1], [0.5, 2]]}, r"not symmetric.*\(A \+ A.T\) / 2"),
         ({"A": [[1, np.nan], [np.nan, 1]]}, "row 0, column 1"),
         ({"A": np.ones((2, 3))}, "nnls"),
         ({"b": [1, 2, 3]}, "length 2"),

@@ -11,6 +11,7 @@ from scipy.sparse.linalg import LinearOperator
 from replication.core import checks
 from replication.core.driver import Limits, Outcome
 from replication.core.errors import InputError
+from replication.core.warnings import listing_warnings
 from replication.nqp import forms
 from replication.nqp.bounds import as_bounds
 from replication.nqp.least_squares.dense import fit_dense
@@ -29,6 +30,7 @@ class LeastSquaresSolution(Outcome):
     kkt_residual: float
 
 
+@listing_warnings
 @checks.refusing_if_memory_runs_out(SMALLER)
 def nnls(
     C: Any,

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from replication.core.checks import frozen
-from replication.core.driver import Halt
-from replication.core.status import Status
 from replication.kernels import active_set
 from replication.kernels.cholesky import Factor
+from replication.nqp.certificates import halt_on_ray
 from replication.nqp.problem import Problem
 from replication.nqp.starts import onto_equality
 
@@ -37,13 +36,15 @@ def descend(problem: Problem, factor: Factor, x: np.ndarray) -> Iterator[np.ndar
     beta = frozen(np.zeros(n) if problem.beta is None else problem.beta / np.abs(problem.beta).max())
     given = problem.A, problem.b, problem.lower, problem.upper, beta, factor.A
     barred, multiplier, refinements = np.zeros(n, bool), 0.0, 0
-    best = None
+    best, ray, false_rays = None, np.zeros(n), 0
     while refinements < MOST_REFINEMENTS:
         state, factor.count, multiplier = active_set.descend(
-            *given, x, factor.L, factor.index, factor.count, barred, multiplier, 16 + n // 16
+            *given, x, factor.L, factor.index, factor.count, barred, multiplier, 16 + n // 16, ray
         )
         if state == active_set.UNBOUNDED:
-            raise Halt(Status.unbounded)
+            halt_on_ray(problem, ray)
+            if (false_rays := false_rays + 1) < n:  # The ray's slope was rounding, and its variable is now barred.
+                continue
         if problem.off_equality(x) > 1e-12:  # a long step from a far start has left its rounding in βᵀx
             x[:] = onto_equality(problem, x)
             state = active_set.WORKING

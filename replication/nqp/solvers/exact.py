@@ -49,7 +49,7 @@ def _better_start(problem: Problem, x: np.ndarray) -> np.ndarray:
     A singular A can have solutions arbitrarily far out, where rounding swamps the objective. A far start leads to one.
     """
     default = onto_equality(problem, problem.nearest_zero.copy())
-    if np.array_equal(x, default):
-        return default
+    if np.array_equal(x, default) or not problem.feasible(default):
+        return x.copy()
     rounding = EPS * (np.sqrt(problem.diagonal) @ np.abs(x)) ** 2
     return x.copy() if problem.evaluate(x).objective + rounding < problem.evaluate(default).objective else default

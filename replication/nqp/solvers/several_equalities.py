@@ -15,11 +15,10 @@ import numpy as np
 from scipy import linalg
 
 from replication.core.checks import frozen
-from replication.core.driver import Halt
-from replication.core.status import Status
 from replication.kernels import active_set as steps
 from replication.kernels.cholesky import Factor, backward, drop, extend, forward
 from replication.kernels.optimality import gradient_and_coupling
+from replication.nqp.certificates import halt_on_ray
 from replication.nqp.problem import Problem
 from replication.nqp.solvers.active_set import ACCURATE
 from replication.nqp.solvers.block_pivoting import free_the_interior
@@ -124,6 +123,7 @@ class _ActiveSet:
         A, b, lower, upper = problem.A, problem.b, problem.lower, problem.upper
         barred, newest = np.zeros(len(x), bool), -1  # `barred` marks those tried in vain since the last progress
         best, best_gradient, idle, admitted = x.copy(), gradient_and_coupling(A, b, x)[0], 0, 0
+        ray = np.zeros(len(x))
         while idle < 10 * (len(x) + len(self.B)):  # Only rounding can keep the method so long at one point.
             before = set(factor.members)
             for dropped, _ in enumerate(self.minimise_on_free(x), 1):
@@ -149,10 +149,10 @@ class _ActiveSet:
                 other = steps.steepest_variable(x, lower, upper, slope, own_terms, coupling, self.root, excluded)
                 newest = newest if other < 0 else other
             given = factor.A, b, lower, upper, self.root, x, factor.L, factor.index, factor.count
-            state, factor.count = steps.admit(*given, newest, slope[newest])
+            state, factor.count = steps.admit(*given, newest, slope[newest], ray)
             if state == steps.UNBOUNDED:
-                raise Halt(Status.unbounded)
-            barred[newest] = state == steps.OPTIMAL
+                halt_on_ray(problem, ray)
+            barred[newest] = state != steps.WORKING
             admitted += 1
             if admitted >= STEPS_PER_ITERATE and not idle:  # The driver would take idle steps for a stall.
                 admitted = 0

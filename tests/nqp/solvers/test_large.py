@@ -10,6 +10,7 @@ from scipy.sparse.linalg import aslinearoperator
 from replication import InputError, nqp
 from replication.datasets import qp_problems
 from replication.nqp.inputs import as_problem
+from replication.nqp.solvers.large.rays import RaySearch
 from replication.nqp.solvers.large.rounds import Rounds
 
 N = 640
@@ -114,11 +115,18 @@ def test_a_huge_cost_of_another_variable_hides_nothing(large):
 
 @pytest.mark.parametrize("form", [sparse.csr_array, aslinearoperator])
 @pytest.mark.parametrize("kind", ["free string", "graph", "singular"])
-def test_an_endless_fall_is_reported(kind, form, monkeypatch):
-    if kind == "singular" and form is aslinearoperator:  # Products alone do not find this degenerate ray soon.
-        monkeypatch.undo()
+def test_an_endless_fall_is_reported(kind, form):
     rng = np.random.default_rng(5)
     assert nqp.solve(form(gram(kind, rng)), rng.standard_normal(N) - 0.5, max_iter=40).status == "unbounded"
+
+
+def test_a_ray_that_no_single_move_reveals_is_found_by_the_search():
+    rng = np.random.default_rng(0)
+    C = rng.standard_normal((N // 4, N))
+    problem = as_problem(aslinearoperator(C.T @ C), rng.standard_normal(N) - 0.5).problem
+    assert not RaySearch(problem).finds_ray(0, np.ones(N)) and RaySearch(problem).finds_ray(5000)
+    bounded = as_problem(aslinearoperator(C.T @ C), C.T @ rng.standard_normal(N // 4)).problem
+    assert not RaySearch(bounded).finds_ray(5000)
 
 
 def test_a_slow_operator_of_moderate_size_goes_to_the_dense_solver(monkeypatch):

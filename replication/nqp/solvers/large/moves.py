@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -70,6 +71,13 @@ def gradient_steps(model: Model, count: int, step: float) -> tuple[Move, float]:
     return Move(*now), step
 
 
+def by_diagonal(D: np.ndarray, free: np.ndarray) -> Linear:
+    """The simplest preconditioner. It divides by the diagonal, and gives zero for the variables that are not free."""
+    # The array's own `__mul__` would not do: NumPy takes a large array with no other owner for a temporary, and
+    # multiplies it in place.
+    return partial(np.multiply, free / D)
+
+
 class FaceStep(NamedTuple):
     move: Move
     iterations: int
@@ -110,7 +118,7 @@ def _face_step(
         curvature, slope = float(p @ Ap), float(p @ gradient)
         if curvature < CONCAVE * size:
             raise not_convex()
-        if not size > 0:
+        if not FLAT * size > 0:
             break
         length = -slope / max(curvature, FLAT * size)
         on_face, off_face, outside = advance_on_face(s, gradient, length, p, Ap, free, model.D, model.low, model.high)

@@ -27,6 +27,7 @@ from replication.nqp.starts import onto_equality
 FEWEST_STEPS, MOST_STEPS, MOST_WITH_MULTIGRID = 16, 512, 24  # gradient steps in a round
 FIRST_ITERATIONS = 100  # of conjugate gradients in a round. It doubles when it is reached, so that limits are met soon.
 PATIENCE = 1000  # products, after which it costs little more to look for a band, or for an endless ray
+SEARCH_SHARE = 4  # The search for that ray gets one product for so many of the solver's.
 FACTORS = 20  # that the interior-point method usually needs
 LARGEST_DENSE = 6000  # variables
 NEAR_ROUNDING = 100 * EPS
@@ -41,7 +42,7 @@ class Rounds:
         self.entries: sparse.csr_array | None = problem.A if isinstance(problem.A, sparse.sparray) else None
         self.like_laplacian = self.entries is not None and multigrid.suits(self.entries, self.D)
         self.equalities = Equalities(problem.B, problem.c, self.D, self.times_A)
-        self.factorising, self.next_search = False, PATIENCE
+        self.factorising = False
         # This is the work of a product, of the vector operations around it and of Python, in entries of A.
         self.work_of_product = (0 if self.entries is None else self.entries.nnz) + 15 * len(self.D) + 30_000
         self.work_of_factors = 0.0
@@ -52,11 +53,12 @@ class Rounds:
         if len(self.problem.c):
             self.equalities.cancel((self.times_A(x) + self.problem.b) / self.D)
         steps, step, iterations = FEWEST_STEPS, 1.0, FIRST_ITERATIONS
+        search = rays.RaySearch(self.problem)
         while (model := self._model(x)) is not None:
             move, step = moves.gradient_steps(model, steps, step)
             preconditioner = partial(self._preconditioner, model, x)
             move, made, useful, _ = moves.face_steps(model, move, preconditioner, iterations, steps // FEWEST_STEPS)
-            if rays.is_endless(model, move, self._products_for_search()):
+            if search.finds_ray((self.products - PATIENCE) // SEARCH_SHARE, move.s, x):
                 raise Halt(Status.unbounded)
             x = self._moved(x, model, move.s)
             del model, move, preconditioner  # This frees their memory while the driver scores x.
@@ -111,7 +113,7 @@ class Rounds:
             return self._band.inverse(free, min(shift, 1.0) * self.D)
         if self.like_laplacian:
             return multigrid.Multigrid(self.entries, self.times_A, self.D, free)
-        return (free / self.D).__mul__
+        return moves.by_diagonal(self.D, free)
 
     @cached_property
     def _band(self) -> Band:
@@ -125,13 +127,6 @@ class Rounds:
     def _time_to_go_dense(self) -> bool:
         n, work = len(self.D), self.products * self.work_of_product + self.work_of_factors
         return n <= LARGEST_DENSE and self.products > 2 * PATIENCE and work > n**3 / 4
-
-    def _products_for_search(self) -> int:
-        """A share of the products so far, each time that their number has doubled."""
-        if self.products < self.next_search:
-            return 0
-        self.next_search = 2 * self.products
-        return self.products // 8
 
     def _interior_point(self, x: np.ndarray) -> Iterator[np.ndarray]:
         """Yield the best guess so far after every few iterations."""
