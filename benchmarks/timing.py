@@ -11,7 +11,7 @@ import pandas as pd
 from replication.core import files
 from replication.experiments import provenance
 from replication.experiments.runs.stopwatch import take_turns, timed
-from replication.nmf.api import SOLVERS
+from replication.nmf.solvers import SOLVERS
 from replication.reports import tables as text
 
 

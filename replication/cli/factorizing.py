@@ -51,7 +51,8 @@ def factorize(
     from replication.cli import factor_files, factors
     from replication.core.solvers import traits
     from replication.experiments.runs import loading
-    from replication.nmf.api import SOLVERS, Progress
+    from replication.nmf.fitting import Progress
+    from replication.nmf.solvers import SOLVERS
 
     if consensus and "starts" in stated:
         raise InputError("--consensus keeps the best of its own starts. Leave --starts out.")
@@ -137,7 +138,7 @@ def choose_rank(
     from replication import nmf, reports
     from replication.cli import factor_files, factors
     from replication.experiments.runs import loading
-    from replication.nmf.api import SOLVERS
+    from replication.nmf.solvers import SOLVERS
 
     out, ranks = out or _default_folder(file, "ranks"), nmf_options.ranks(rank)
     factor_files.check_folder(out, ("ranks.csv", "ranks.pdf", "ranks.png"), file)

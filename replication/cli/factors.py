@@ -17,9 +17,9 @@ from replication.core.status import Status
 from replication.datasets import Dataset, known_components
 from replication.experiments.studies import problem_options
 from replication.experiments.studies.toml_tables import Table
-from replication.nmf.api import Progress
 from replication.nmf.divergence import beta_of, name_of
-from replication.nmf.result import History
+from replication.nmf.fitting import Progress
+from replication.nmf.scoring import History
 from replication.nmf.starts import METHODS
 
 PROGRESS_SECONDS = 2
@@ -94,7 +94,7 @@ class Recorder:
         if isinstance(earlier := self.init, nmf.Result) and result.has_objective_of(earlier):
             if earlier.is_better_than(result):
                 return
-            result = replace(result, history=earlier.history.continued_by(result.history))
+            result = result.continuing(earlier)
         factor_files.save(self.out, labelled(result, self.data))
         saved = self.out / factor_files.RESULT
         print(f"Interrupted within an epoch. Wrote the best factors so far to {saved}.", file=sys.stderr)

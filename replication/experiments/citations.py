@@ -13,7 +13,7 @@ from replication.datasets.catalogue import CATALOGUE
 from replication.experiments import bibtex
 from replication.experiments.paper.paper_file import FILE_NAME, Paper
 from replication.finite_sum.api import SOLVERS as SUM_SOLVERS
-from replication.nmf.api import SOLVERS as NMF_SOLVERS
+from replication.nmf.solvers import SOLVERS as NMF_SOLVERS
 from replication.nqp.api import SOLVERS as QP_SOLVERS
 from replication.peers import NMF_PEERS, QP_PEERS
 

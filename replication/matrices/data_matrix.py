@@ -8,7 +8,7 @@ import numpy as np
 from replication.core.errors import InputError
 from replication.matrices.in_memory import InMemory
 from replication.matrices.mapped import Mapped
-from replication.matrices.masked import Masked
+from replication.matrices.masked import DenselyMasked, Masked
 from replication.matrices.matrix import Entries
 from replication.matrices.stores import BlockStore, LocalStore
 from replication.matrices.summary import Summary
@@ -47,6 +47,16 @@ class DataMatrix:
         return self.masked.observed if self.masked else math.prod(self.shape)
 
     @property
+    def unobserved_lines(self) -> tuple[np.ndarray, np.ndarray]:
+        """The indices of the rows, and of the columns, that a mask hides altogether."""
+        assert self.masked
+        rows, columns = (
+            np.flatnonzero(np.diff(lines.starts) == (length if lines.missing else 0))
+            for lines, length in zip(self.masked.lines, self.shape[::-1], strict=True)
+        )
+        return rows, columns
+
+    @property
     def stored(self) -> int:
         """The number of entries that a product reads."""
         return self.nonzero if self.entries is None else self.entries.size
@@ -55,6 +65,12 @@ class DataMatrix:
     def typical_entry(self) -> float:
         """The root mean square of the entries, or 1 if all are zero."""
         return self.norm / math.sqrt(math.prod(self.shape)) or 1.0
+
+    @property
+    def largest(self) -> float:
+        """The largest entry of a matrix in memory."""
+        assert self.entries is not None
+        return float(self.entries.max())
 
     @property
     def floor(self) -> float:
@@ -78,6 +94,10 @@ class DataMatrix:
             return self
         tuned = (TunedDense if isinstance(V, np.ndarray) else TunedSparse)(V, dtype)
         return replace(self, store=LocalStore(self.masked.multiplied_by(tuned) if self.masked else tuned))
+
+    def with_entries(self, V: np.ndarray) -> "DataMatrix":
+        """The same facts and mask, for a dense V that differs from this one only negligibly."""
+        return replace(self, store=LocalStore(DenselyMasked(V, self.masked.mask) if self.masked else InMemory(V)))
 
     def columns(self, index: np.ndarray) -> Entries:
         """V[:, index]."""

@@ -1,5 +1,6 @@
 """How far the fits from different starts agree: the consensus of Brunet, Tamayo, Golub and Mesirov (2004)."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,9 +10,12 @@ from replication.core import checks
 from replication.core.errors import InputError
 from replication.core.progress import track
 from replication.core.status import Status
+from replication.core.warnings import collected, listing_warnings, warn
+from replication.core.wording import listed
 from replication.nmf.api import factorize
 from replication.nmf.result import NO_CLUSTER, Labels, Result
 
+MOST_DISAGREEMENT = 0.2
 BYTES_FOR_A_PAIR = 32  # The matrix, and the copies of its upper half that the tree needs.
 
 
@@ -47,6 +51,7 @@ class Consensus(Agreement):
     """(runs,): the objective of each run."""
     assignments: np.ndarray
     """(runs, N): the `clusters()` of each run."""
+    warnings: tuple[str, ...] = ()
 
     def normalized(self) -> "Consensus":
         """The same with `best` normalised, and with the clusters and `stability` in its new order."""
@@ -58,6 +63,7 @@ class Consensus(Agreement):
         return replace(self, best=best, labels=labels, stability=self.stability[order])
 
 
+@listing_warnings
 def consensus(
     V: object, rank: int, runs: int = 30, *, rng: int | np.random.Generator | None = 0, **options: Any
 ) -> Consensus:
@@ -78,7 +84,8 @@ def consensus(
     generator, best = checks.generator(rng), None
     objectives, assignments, components = list[float](), [], []
     for _ in track(range(runs), runs, f"Consensus at rank {rank}"):
-        result = factorize(V, rank, rng=generator, **options)  # Each call draws new streams from the generator.
+        with collected():  # Only the best run's warnings are passed on.
+            result = factorize(V, rank, rng=generator, **options)  # Each call draws new streams from the generator.
         if result.status is Status.diverged:
             raise InputError(f"Run {len(objectives) + 1} diverged, so there is no consensus. {result.message}")
         _check_columns(result.H.shape[1])
@@ -89,6 +96,7 @@ def consensus(
     assert best is not None
     found = agreement(np.array(assignments), rank, best.clusters(), best.column_labels)
     stability = np.mean([_cosines_with_partners(best.W, W) for W in components if W is not best.W], axis=0)
+    warn(*best.warnings, *_doubts(found.labels, best.clusters(), rank))
     return Consensus(
         **vars(found),
         stability=stability,
@@ -118,6 +126,17 @@ def agreement(
     matrix = distance.squareform(distances)
     np.subtract(1, matrix, out=matrix)
     return Agreement(rank, matrix, labels, hierarchy.leaves_list(tree), cophenetic, column_labels)
+
+
+def _doubts(labels: np.ndarray, of_best: np.ndarray, rank: int) -> Iterator[str]:
+    """A high cophenetic coefficient says that the runs have a tree in common, and not that its cut is any run's."""
+    if (disagreement := np.mean(labels != of_best)) > MOST_DISAGREEMENT:
+        sizes = np.bincount(labels[labels != NO_CLUSTER], minlength=rank)
+        yield (
+            f"The consensus clusters have the sizes {listed(map(str, sizes))}, and the best run disagrees with them on "
+            f"{disagreement:.0%} of the columns. So the data has no {rank} clear clusters, whatever the cophenetic "
+            "coefficient. Try another rank, or read H as mixtures."
+        )
 
 
 def _check_columns(count: int) -> None:

@@ -1,6 +1,5 @@
 """The best H for given components. With W fixed, the columns of V are separate problems."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,32 +9,40 @@ from replication.core import checks
 from replication.core.driver import Limits
 from replication.core.errors import InputError
 from replication.core.status import Status
-from replication.nmf.api import factorize
+from replication.core.warnings import warn
+from replication.nmf import doubts
+from replication.nmf.fitting import fit
 from replication.nmf.inputs import as_problem
 from replication.nmf.problem import Problem
-from replication.nmf.result import Result
+from replication.nmf.solvers import Auto
 from replication.nqp.least_squares import nnls, solve_gram
 
 
-def transformed(result: Result, V: Any, mask: Any, max_epochs: int, tol: float) -> np.ndarray:
-    """`Result.transform`, for a result that has not been normalised."""
-    if hasattr(V, "iloc") and result.row_labels and tuple(map(str, V.index)) != result.row_labels:
+def transformed(
+    W: np.ndarray, row_labels: tuple[str, ...] | None, V: Any, mask: Any, max_epochs: int, tol: float, **stated: Any
+) -> np.ndarray:
+    """`Result.transform`, for the W of a result that has not been normalised."""
+    if hasattr(V, "iloc") and row_labels and tuple(map(str, V.index)) != row_labels:
         raise InputError(
             "The row labels of V_new differ from those of the fit, or are in another order. Align them with "
             "reindex(), or pass V_new.to_numpy() to match by position."
         )
     if is_vector := (np.isscalar(V[0]) if isinstance(V, list | tuple) and V else getattr(V, "ndim", 2) == 1):
         V, mask = (None if each is None else _as_column(each) for each in (V, mask))
-    if hasattr(V, "shape") and V.shape[:1] != result.W.shape[:1]:
+    if hasattr(V, "shape") and V.shape[:1] != W.shape[:1]:
         raise InputError(
-            f"V_new has shape {V.shape}, and W has {len(result.W)} rows. Give it as many, and samples as columns."
+            f"V_new has shape {V.shape}, and W has {len(W)} rows. Give it as many, and samples as columns."
         )
-    stated = {name: getattr(result, name) for name in ("loss", "l1", "l2", "sum_to_one")}
-    H, status = best_coefficients(V, result.W, mask, max_epochs, tol, **stated)
-    if tol and status in (Status.max_iterations, Status.diverged):
-        warnings.warn(
-            f"H is not optimal to tol={tol:g} after {max_epochs} epochs. Raise max_epochs or tol.", stacklevel=3
+    problem = _with_fixed_W(V, W, mask, stated)
+    H, status = _solved(problem, W, Limits.checked("max_epochs", max_epochs, None, tol))
+    if tol and status is not Status.converged:
+        warn(f"H did not converge: it is not optimal to tol={tol:g}, and ended as {status}. Raise max_epochs or tol.")
+    elif problem.beta < 0:
+        warn(
+            "H did not converge to a known optimum. For β < 0 each column has many local minima, so the loss can be "
+            "far above that of the fit. Fit the new columns together with the old ones, or use a β of 0 or more."
         )
+    warn(*doubts.about_unexplained_rows(problem, W, row_labels))
     return H[:, 0] if is_vector else H
 
 
@@ -51,17 +58,22 @@ def best_coefficients(
 
     Squared error without a mask or `sum_to_one` is solved exactly, and any other problem by iteration.
     """
-    Limits.checked("max_epochs", max_epochs, None, tol)
-    rank = W.shape[1]
-    stated |= {name: (0, stated[name][1]) for name in ("l1", "l2") if name in stated}  # That on W is a constant.
-    problem = as_problem(V, rank, mask, fixed_W=W, **stated)
-    scaled_W = np.ldexp(W.astype(float), -problem.units.W)
+    return _solved(_with_fixed_W(V, W, mask, stated), W, Limits.checked("max_epochs", max_epochs, None, tol))
+
+
+def _with_fixed_W(V: object, W: np.ndarray, mask: object, stated: dict[str, Any]) -> Problem:
+    on_H = {name: (0, stated[name][1]) for name in ("l1", "l2") if name in stated}  # The penalty on W is a constant.
+    return as_problem(V, W.shape[1], mask, fixed_W=W, **stated | on_H)
+
+
+def _solved(problem: Problem, W: np.ndarray, limits: Limits) -> tuple[np.ndarray, Status]:
     is_exact = problem.beta == 2 and not (problem.masked or problem.sum_to_one)
-    H = np.ldexp((_exact if is_exact else _flat_start)(problem, scaled_W), problem.units.H)
+    H = (_exact if is_exact else _flat_start)(problem, problem.units.scaled("W", W.astype(float)))
+    H = problem.units.restored("H", H)
     if is_exact:
-        return H.astype(problem.matrix.dtype), Status.converged
-    result = factorize(V, rank, "auto", (W, H), mask, max_epochs, tol=tol, fixed_W=W, **stated)
-    return result.H, result.status
+        return np.minimum(H, np.finfo(problem.matrix.dtype).max).astype(problem.matrix.dtype), Status.converged
+    fitted = fit(problem, W.shape[1], Auto(), (W, H), limits, np.random.default_rng(0))
+    return fitted.H, fitted.status
 
 
 def _exact(problem: Problem, W: np.ndarray) -> np.ndarray:

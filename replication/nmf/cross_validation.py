@@ -13,11 +13,12 @@ from scipy import sparse
 from replication.core import checks
 from replication.core.errors import InputError
 from replication.core.status import Status
+from replication.core.warnings import collected
 from replication.matrices.matrix import Entries
 from replication.nmf.api import factorize
 from replication.nmf.coefficients import best_coefficients
 from replication.nmf.inputs import as_problem
-from replication.nmf.problem import Factors, Problem, times_power_of_two
+from replication.nmf.problem import Factors, Problem
 
 FOLDS = 5
 PREDICTION_EPOCHS, TOLERANCE = 100, 1e-3  # A closer fit would change the held-out loss by far less than its noise.
@@ -66,8 +67,9 @@ class CrossValidation:
     def magnitude(self) -> float:
         """The size of the loss of a fit that explains nothing, in the units of the data."""
         problem = self.problem
-        return float(times_power_of_two(problem.loss.magnitude(problem.matrix), problem.beta * problem.matrix.exponent))
+        return float(problem.in_data_units(problem.loss.magnitude(problem.matrix)))
 
+    @collected()  # What is doubtful about a fit to a part of V need not be so for the whole.
     def score(self, rank: int, fold: int) -> FoldScore:
         """Fit W without one fold of the columns, and predict each of their entries."""
         problem = self.problem

@@ -125,6 +125,8 @@ class BetaDivergence:
         return V.observed_sums(other, axis) if self.beta == 1 else np.zeros(X.shape)
 
     def _value(self, V: Matrix, H: np.ndarray, Wt: np.ndarray) -> tuple[list[np.ndarray], float]:
+        if not np.isfinite([Wt.max(), H.max()]).all():  # For β < 0 even an infinite y would have a finite loss.
+            return [], np.inf
         Wt, H = _in_float64(Wt, H)
         total, visited_Y, visited = 0.0, 0.0, 0
         for patch in V.patches(zeros=self.beta != 1):

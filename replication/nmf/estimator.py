@@ -14,12 +14,14 @@ from replication.core import checks
 from replication.core.errors import InputError
 from replication.core.status import Status
 from replication.matrices.matrix import Entries
-from replication.nmf.api import Progress, factorize
+from replication.nmf.api import factorize
 from replication.nmf.coefficients import best_coefficients
 from replication.nmf.divergence import beta_of
+from replication.nmf.fitting import Progress
 from replication.nmf.inputs import as_problem
-from replication.nmf.problem import Factors, NMFSolver, times_power_of_two
+from replication.nmf.problem import Factors, NMFSolver
 from replication.nmf.result import TRANSFORM_EPOCHS, TRANSFORM_TOL
+from replication.nmf.units import times_power_of_two
 
 
 class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -170,6 +172,6 @@ def _print(progress: Progress) -> None:
 def _distance(X: Entries, W: np.ndarray, H: np.ndarray, beta: float) -> float:
     """√(2 · loss). The root is taken in the problem's units, since the loss itself may overflow."""
     problem = as_problem(X, len(H), loss=beta)
-    fit = problem.scored(np.ldexp(W, -problem.units.W), np.ldexp(H, -problem.units.H))
+    fit = problem.scored(problem.units.scaled("W", W), problem.units.scaled("H", H))
     problem.refine(fit)
     return float(times_power_of_two(math.sqrt(2 * fit.objective), beta * problem.matrix.exponent / 2))

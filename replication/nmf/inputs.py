@@ -1,6 +1,7 @@
 """From the caller's arguments to a checked `Problem`."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,8 +11,9 @@ from replication.matrices.data_matrix import DataMatrix
 from replication.matrices.inputs import as_data_matrix
 from replication.nmf.divergence import BetaDivergence, beta_of, name_of
 from replication.nmf.objective import Constraints, ElasticNet, Penalty
-from replication.nmf.problem import Problem, Units, times_power_of_two
+from replication.nmf.problem import Problem
 from replication.nmf.squared_error import SquaredError
+from replication.nmf.units import Units, silent_lines, times_power_of_two
 
 MAX_RANK = 10_000
 UNEVEN_DOUBLINGS = 8  # Fixed columns are rescaled if they are this many doublings from the root of V's entries.
@@ -40,6 +42,8 @@ def as_problem(
 
     fixed = _checked_columns(fixed_W, V, M, rank)
     units = _units(matrix, fixed, bool(sum_to_one))
+    if beta == 0:
+        matrix, units = _without_silence(matrix, units, raises_rows=fixed is None, raises_columns=not sum_to_one)
     fixed_Wt = None if fixed is None else checks.frozen(np.ldexp(fixed.T, -units.W).astype(matrix.dtype, order="C"))
     if fixed_Wt is not None and len(fixed_Wt) == rank and beta < 1:
         _check_rows_are_covered(matrix, fixed_Wt, beta)
@@ -87,6 +91,22 @@ def _units(matrix: DataMatrix, fixed: np.ndarray | None, sum_to_one: bool) -> Un
     return Units(of_W, matrix.exponent - of_W)
 
 
+def _without_silence(
+    matrix: DataMatrix, units: Units, raises_rows: bool, raises_columns: bool
+) -> tuple[DataMatrix, Units]:
+    """Raise the lines of V that hold only a tiny offset, on which the derivatives of the loss would overflow."""
+    V = matrix.entries
+    if not isinstance(V, np.ndarray):
+        return matrix, units
+    columns = silent_lines(V, 0) if raises_columns else None
+    V = V if columns is None else np.ldexp(V, columns)
+    rows = silent_lines(V, 1) if raises_rows else None
+    V = V if rows is None else np.ldexp(V, rows)
+    if V is matrix.entries:
+        return matrix, units
+    return matrix.with_entries(checks.frozen(V)), replace(units, raised_rows=rows, raised_columns=columns)
+
+
 def _penalty(matrix: DataMatrix, beta: float, units: Units, l1: Weights, l2: Weights) -> Penalty:
     """The penalty in the problem's units, in which the whole objective is divided by 2**(β·exponent)."""
 
@@ -101,7 +121,7 @@ def _penalty(matrix: DataMatrix, beta: float, units: Units, l1: Weights, l2: Wei
 
     on_W, on_H = (
         ElasticNet(scaled("l1", linear, exponent), scaled("l2", quadratic, 2 * exponent))
-        for linear, quadratic, exponent in zip(l1, l2, units, strict=True)
+        for linear, quadratic, exponent in zip(l1, l2, (units.W, units.H), strict=True)
     )
     return Penalty(on_W, on_H)
 

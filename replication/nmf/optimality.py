@@ -10,7 +10,7 @@ the larger of two ratios:
 The step follows the gradient of the Lagrangian, and fixed columns have none. Under any loss, distances are weighted by
 the loss's curvature, so that a move is the root of twice what its step gains, and the residual that of twice the loss.
 
-Both ratios can be zero at a saddle where a component is unused, such as W = H = 0. That point is not taken for optimal.
+Both ratios can be zero at a saddle where a component is unused or repeated. Such a point is not taken for optimal.
 """
 
 import math
@@ -21,6 +21,7 @@ import numpy as np
 from replication.matrices.matrix import Matrix
 from replication.nmf.objective import FLOAT32, FLOAT64, Constraints, Derivatives, FactorName, Fit, Loss, Penalty
 from replication.nmf.problem import Problem
+from replication.nmf.surplus import twins
 
 # A residual under these shares of ‖V‖ counts as rounding.
 NEGLIGIBLE = {FLOAT32: 1e-2, FLOAT64: 1e-8}
@@ -35,20 +36,23 @@ def optimality(problem: Problem, fit: Fit) -> float:
         return 0.0
     measure = _Measure(problem.loss, problem.penalty, problem.constraints, _floors(problem))
     Wt = fit.Wt.astype(FLOAT64)
-    _, sums = problem.matrix.store.run(measure.on_columns, [fit.H], Wt)
-    if _wastes_a_component(problem, fit, sums.derivatives_in_W):
-        return 1.0
-    of_W, of_H = measure.moves(sums.derivatives_in_W, "W", Wt), sums.moves_of_H
-    overall = math.sqrt(of_W.total + of_H.total) / residual_size(problem, fit)
-    return max(overall, of_W.worst_ratio() / WORST_PART_SLACK, of_H.worst_ratio() / WORST_PART_SLACK)
+    with np.errstate(all="ignore"):  # An overflow makes the measure NaN, which passes no test.
+        _, sums = problem.matrix.store.run(measure.on_columns, [fit.H], Wt)
+        if _wastes_a_component(problem, fit, sums.derivatives_in_W):
+            return 1.0
+        of_W, of_H = measure.moves(sums.derivatives_in_W, "W", Wt), sums.moves_of_H
+        overall = math.sqrt(of_W.total + of_H.total) / (residual_size(problem, fit) or math.sqrt(2 * fit.objective))
+        return max(overall, of_W.worst_ratio() / WORST_PART_SLACK, of_H.worst_ratio() / WORST_PART_SLACK)
 
 
 def _wastes_a_component(problem: Problem, fit: Fit, in_W: Derivatives) -> bool:
-    """Whether a free component is zero although it could fit a part of the residual at no cost."""
+    """Whether a free component is zero, or repeats another, although it could fit a part of the residual at no cost."""
     used = np.asarray(in_W.positive.any(axis=1) | in_W.curvature.any(axis=1))  # Both are zero where a row of H is.
     if not problem.sum_to_one:  # With it, a column of zeros in W is of use: it dims the others.
         used &= fit.Wt.any(axis=1)
-    return not problem.penalty and _residual(fit) > _rounding(problem) and not used[problem.fixed_columns :].all()
+    if problem.penalty or _residual(fit) <= _rounding(problem):
+        return False
+    return not used[problem.fixed_columns :].all() or bool(twins(fit.Wt, problem.fixed_columns, problem.sum_to_one))
 
 
 def residual_size(problem: Problem, fit: Fit) -> float:

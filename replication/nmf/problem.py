@@ -1,10 +1,8 @@
 """The NMF problem as a solver sees it: a matrix, a loss, a penalty and constraints."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +15,7 @@ from replication.matrices.matrix import Entries, Matrix
 from replication.matrices.stores import Handle
 from replication.nmf.objective import Constraints, FactorName, Fit, Gradient, Loss, Penalty
 from replication.nmf.squared_error import Coefficients, Products, SquaredError
+from replication.nmf.units import Units, times_power_of_two
 
 Factors = tuple[np.ndarray, np.ndarray]
 Rule = Callable[..., Sequence[np.ndarray]]
@@ -28,13 +27,6 @@ class Reads:
 
     columns: int = 0
     took_whole: bool = False
-
-
-class Units(NamedTuple):
-    """The exponents of the powers of two by which the caller's W and H are divided. V is divided by their product."""
-
-    W: int = 0
-    H: int = 0
 
 
 @dataclass(frozen=True)
@@ -198,6 +190,10 @@ class Problem:
             fit.squared_error = 2 * fit.objective if self.beta == 2 else None
             self.penalized(fit)
 
+    def in_data_units(self, objective: float | np.ndarray) -> np.ndarray:
+        """An objective as the caller's problem has it."""
+        return times_power_of_two(objective, self.beta * self.matrix.exponent)
+
     def with_quick_products(self) -> "Problem":
         """The same problem, with tuned products if they need no packed copy of V, so that even one of them pays."""
         return self.with_tuned_products(self.matrix.dtype) if sparse.issparse(self.matrix.entries) else self
@@ -208,13 +204,6 @@ class Problem:
 
 
 NMFSolver = Solver[[Problem, np.ndarray, np.ndarray, np.random.Generator], object]
-
-
-def times_power_of_two(value: float | np.ndarray, exponent: float) -> np.ndarray:
-    """value · 2**exponent, although that power may be out of range and its exponent fractional."""
-    whole = math.ceil(exponent)
-    with np.errstate(over="ignore"):
-        return np.ldexp(value * 2.0 ** (exponent - whole), whole)
 
 
 def _apply_to_gradient(loss: Loss, rule: Rule, V: Matrix, *arrays: np.ndarray) -> tuple[list[np.ndarray], Gradient]:

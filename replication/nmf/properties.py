@@ -9,6 +9,7 @@ from scipy import sparse
 from replication.core import properties
 from replication.core.solvers import traits
 from replication.core.status import Status
+from replication.core.warnings import collected
 from replication.matrices.matrix import Entries
 from replication.nmf.acceptance import accepts, declared_losses, takes_loss
 from replication.nmf.api import factorize
@@ -21,6 +22,7 @@ Options = dict[str, Any]
 LOSSES = ("frobenius", "kl", "is", 0.5, 1.5, 3.0)
 
 
+@collected()  # The problems are odd on purpose.
 def check_solver(solver: str | NMFSolver | type[NMFSolver]) -> None:
     """Run an NMF solver on small problems of several shapes and scales, dense and sparse, with and without zeros.
 

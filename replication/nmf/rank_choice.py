@@ -12,6 +12,8 @@ from scipy import special
 from replication.core import checks
 from replication.core.errors import InputError
 from replication.core.progress import track
+from replication.core.warnings import listing_warnings, warn
+from replication.nmf import doubts
 from replication.nmf.cross_validation import FOLDS, CrossValidation, FoldScore
 from replication.nmf.inputs import MAX_RANK
 
@@ -34,8 +36,10 @@ class RankChoice:
     rank: int
     message: str
     table: "pd.DataFrame" = field(repr=False)
+    warnings: tuple[str, ...] = ()
 
 
+@listing_warnings
 def choose_rank(
     V: object, ranks: Iterable[int], *, rng: int | np.random.Generator | None = 0, progress: bool = True, **options: Any
 ) -> RankChoice:
@@ -61,6 +65,7 @@ def choose_rank(
         raise InputError("ranks must list the ranks to try, as range(1, 11) or [5, 10, 20] do.")
     validation = CrossValidation.of(V, max(ranks), rng, **options)
     scores: dict[int, list[FoldScore]] = {rank: [] for rank in sorted(ranks)}
+    warn(*doubts.about_the_scale(validation.problem, max(ranks)))
     fits = list(product(scores, range(FOLDS)))
     for rank, fold in track(fits, len(fits), "Choosing the rank") if progress else fits:
         scores[rank].append(validation.score(rank, fold))

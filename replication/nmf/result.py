@@ -12,33 +12,22 @@ import numpy as np
 from replication.core import checks, driver, files
 from replication.core.errors import InputError
 from replication.core.status import Status
+from replication.nmf.coefficients import transformed
+from replication.nmf.scoring import History
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT, VERSION = "replication.nmf.Result", 2
+FORMAT, VERSION = "replication.nmf.Result", 3
 _IN_THE_HEADER = (
     *("status", "message", "relative_error", "solver", "row_labels", "column_labels"),
     *("objective", "loss", "l1", "l2", "fixed_columns", "sum_to_one"),
+    *("fixed_names", "warnings"),
 )
+_SINCE_VERSION_3: dict[str, Any] = {"fixed_names": None, "warnings": ()}
 TRANSFORM_EPOCHS, TRANSFORM_TOL = 1000, 1e-6
 NO_CLUSTER = -1
 Labels = tuple[str, ...] | None
-
-
-@dataclass(frozen=True)
-class History(driver.History):
-    """Arrays with one entry per epoch; entry 0 is the start."""
-
-    relative_error: np.ndarray
-
-    def continued_by(self, later: "History") -> "History":
-        """This history, followed by that of a run which started where this one ended."""
-        return History(
-            np.r_[self.objective, later.objective[1:]],
-            np.r_[self.seconds, self.seconds[-1] + later.seconds[1:]],
-            np.r_[self.relative_error, later.relative_error[1:]],
-        )
 
 
 @dataclass(frozen=True)
@@ -50,7 +39,8 @@ class Rescaling:
 
     def applied_to(self, H: np.ndarray) -> np.ndarray:
         """The fit's H, or one column of it, in the new scale and order."""
-        return (H[self.order].T * self.scales).T.astype(H.dtype, order="C")
+        with np.errstate(over="ignore"):
+            return np.nan_to_num((H[self.order].T * self.scales).T.astype(H.dtype, order="C"), copy=False)
 
 
 @dataclass(frozen=True)
@@ -70,6 +60,7 @@ class Result(driver.Outcome):
     l1: tuple[float, float] = (0.0, 0.0)
     l2: tuple[float, float] = (0.0, 0.0)
     fixed_columns: int = 0
+    fixed_names: tuple[str, ...] | None = None
     sum_to_one: bool = False
     rescaling: Rescaling | None = None  # `normalized` sets this. The problem above is that of `as_fitted()`.
 
@@ -88,6 +79,12 @@ class Result(driver.Outcome):
     def has_objective_of(self, other: "Result") -> bool:
         return (self.loss, self.l1, self.l2) == (other.loss, other.l1, other.l2)
 
+    def continuing(self, earlier: "Result") -> "Result":
+        """This result, with the history of the one from which it started if they have one objective."""
+        if not self.has_objective_of(earlier):
+            return self
+        return replace(self, history=earlier.history.continued_by(self.history))
+
     def is_better_than(self, other: "Result") -> bool:
         """Whether the objective is lower. On data of extreme size both may overflow, and then the error decides."""
         return (self.objective, self.relative_error) < (other.objective, other.relative_error)
@@ -100,9 +97,8 @@ class Result(driver.Outcome):
         `V_new` and `mask` take any form that `factorize` does, and one vector gives one vector. Squared error without
         a mask or `sum_to_one` is solved exactly. Otherwise the limits apply, and a warning says if H is unfinished.
         """
-        from replication.nmf.coefficients import transformed  # That module needs `factorize`, which needs this one.
-
-        H = transformed(self.as_fitted(), V_new, mask, max_epochs, tol)
+        stated = {name: getattr(self, name) for name in ("loss", "l1", "l2", "sum_to_one")}
+        H = transformed(self.as_fitted().W, self.row_labels, V_new, mask, max_epochs, tol, **stated)
         return self.rescaling.applied_to(H) if self.rescaling else H
 
     def normalized(self) -> "Result":
@@ -114,8 +110,8 @@ class Result(driver.Outcome):
         fit = self.as_fitted()
         sums = fit.W.sum(axis=0, dtype=float)
         order = np.argsort(-sums * fit.H.sum(axis=1, dtype=float), kind="stable")
-        rescaling = Rescaling(order, sums[order])
-        W = (fit.W[:, order] / np.where(sums > 0, sums, 1)[order]).astype(fit.W.dtype, order="C")
+        rescaling = Rescaling(order, np.where(sums > 0, sums, 1)[order])
+        W = (fit.W[:, order] / rescaling.scales).astype(fit.W.dtype, order="C")
         return replace(fit, W=W, H=rescaling.applied_to(fit.H), rescaling=rescaling)
 
     def as_fitted(self) -> "Result":
@@ -142,7 +138,7 @@ class Result(driver.Outcome):
         """Copies of W and H as DataFrames, with the labels of V's rows and columns."""
         import pandas as pd  # This is slow to import, and a solver does not need it.
 
-        components = pd.RangeIndex(len(self.H), name="component")
+        components = self._components()
         W = pd.DataFrame(self.W, self.row_labels and list(self.row_labels), components, copy=True)
         return W, pd.DataFrame(self.H, components, self.column_labels and list(self.column_labels), copy=True)
 
@@ -157,7 +153,17 @@ class Result(driver.Outcome):
         names = np.array(self.row_labels or range(len(self.W)), object)[rows]
         names[np.take_along_axis(self.W, rows, axis=0) == 0] = None
         places = pd.RangeIndex(1, len(rows) + 1, name="place")
-        return pd.DataFrame(names, places, pd.RangeIndex(len(self.H), name="component"), dtype=object)
+        return pd.DataFrame(names, places, self._components(), dtype=object)
+
+    def component_names(self) -> list[str]:
+        """The name that `fixed_W` gave to each component, or else "component 1" and so on."""
+        order, given = self.rescaling.order if self.rescaling else range(len(self.H)), self.fixed_names or ()
+        return [given[k] if k < len(given) else f"component {place}" for place, k in enumerate(order, 1)]
+
+    def _components(self) -> "pd.Index":
+        import pandas as pd
+
+        return pd.Index(self.component_names() if self.fixed_names else range(len(self.H)), name="component")
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one .npz file, atomically and without pickle."""
@@ -175,7 +181,7 @@ class Result(driver.Outcome):
             if header["format"] == FORMAT and header["version"] <= VERSION:
                 history = History(*(arrays[f"history_{name}"] for name in ("objective", "seconds", "relative_error")))
                 header = _from_version_1(header, history) if header["version"] == 1 else header
-                fields = {name: header[name] for name in _IN_THE_HEADER}
+                fields = {name: (_SINCE_VERSION_3 | header)[name] for name in _IN_THE_HEADER}
                 fields["status"] = Status(header["status"])
                 fields |= {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
                 if "rescaling_order" in arrays:

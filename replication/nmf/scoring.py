@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from replication.core import driver
 from replication.core.checks import frozen
 from replication.core.driver import Halt, Scorer
 from replication.core.errors import InputError
@@ -15,6 +16,21 @@ from replication.nmf.objective import FactorName, Fit
 from replication.nmf.optimality import optimality, residual_size
 from replication.nmf.problem import Problem, StoredH
 from replication.nmf.squared_error import Coefficients, SquaredError
+
+
+@dataclass(frozen=True)
+class History(driver.History):
+    """Arrays with one entry per epoch; entry 0 is the start."""
+
+    relative_error: np.ndarray
+
+    def continued_by(self, later: "History") -> "History":
+        """This history, followed by that of a run which started where this one ended."""
+        return History(
+            np.r_[self.objective, later.objective[1:]],
+            np.r_[self.seconds, self.seconds[-1] + later.seconds[1:]],
+            np.r_[self.relative_error, later.relative_error[1:]],
+        )
 
 
 @dataclass
@@ -48,6 +64,7 @@ class FitScorer(Scorer[Fit]):
     def refine(self, point: Fit) -> None:
         self.problem.refine(point)
 
+    @np.errstate(all="ignore")
     def relative_error(self, fit: Fit) -> float:
         """‖V − WH‖ / ‖V‖. Under a loss other than squared error it costs one product, unless the solver gave it."""
         matrix = self.problem.matrix
@@ -109,6 +126,7 @@ class ErrorHistory:
         self.values.append(self.scorer.relative_error(fit))
         return self.values[-1]
 
+    @np.errstate(all="ignore")
     def finish(self, answer: Fit) -> float:
         """The error of the answer, in float64."""
         problem = self.scorer.problem

@@ -54,7 +54,7 @@ class SquaredError:
         return self.score_from_products(matrix, Wt, Coefficients(H, products))
 
     def score_from_products(self, matrix: DataMatrix, Wt: np.ndarray, H: Coefficients) -> GramFit:
-        """The loss at no further pass over V, unless it is too small for the Gram form."""
+        """The loss at no further pass over V, unless the Gram form has too few digits for it or overflows."""
         HVt, HHt = H.products.HVt, H.products.HHt
         if isinstance(HHt, np.ndarray):
             squared_norm_of_WH = inner(cast(np.ndarray, matrix.store.gram_of_W(Wt)), HHt)
@@ -63,7 +63,7 @@ class SquaredError:
         overlap = inner(HVt, Wt)
         value = self.magnitude(matrix) - overlap + squared_norm_of_WH / 2
         exact = Wt.dtype == FLOAT64
-        if value <= RESOLUTION[Wt.dtype] * self.magnitude(matrix):
+        if not RESOLUTION[Wt.dtype] * self.magnitude(matrix) < value < np.inf:
             value, exact = _entry_by_entry(matrix, Wt, H.values), True
         return GramFit(Wt, H.values, value, exact, overlap, squared_error=2 * value)
 

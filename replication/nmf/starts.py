@@ -9,11 +9,18 @@ from replication.core import checks
 from replication.core.errors import InputError
 from replication.matrices.data_matrix import DataMatrix
 from replication.matrices.matrix import Matrix
-from replication.nmf.objective import with_unit_sums
+from replication.nmf.objective import FactorName, with_unit_sums
 from replication.nmf.problem import Factors, Problem
 from replication.nmf.successive_projection import spa
 
 METHODS = ("random", "nndsvd", "nndsvda", "nndsvdar", "spa")
+RANDOM_METHODS = ("random", "nndsvdar")
+
+
+def check_starts(init: object, starts: object) -> None:
+    is_random = init is None or (isinstance(init, str) and init in RANDOM_METHODS)
+    if checks.integer("starts", starts, 1) > 1 and not is_random:
+        raise InputError("With this init all the starts would be alike. Leave init out, or use one start.")
 
 
 def starting_factors(problem: Problem, rank: int, init: object, rng: np.random.Generator) -> Factors:
@@ -60,13 +67,13 @@ def _given(problem: Problem, rank: int, init: object) -> list[np.ndarray]:
     if not isinstance(init, tuple | list) or len(init) != 2:
         raise InputError(f"init must be a pair (W0, H0), or one of: {', '.join(METHODS)}.")
     M, N = problem.shape
+    shapes: dict[FactorName, tuple[int, int]] = {"W": (M, rank), "H": (rank, N)}
     factors = []
-    for name, value, shape, exponent in zip(("W0", "H0"), init, ((M, rank), (rank, N)), problem.units, strict=True):
-        factor = checks.nonnegative(name, checks.finite(name, value, 2))
+    for (name, shape), value in zip(shapes.items(), init, strict=True):
+        factor = checks.nonnegative(f"{name}0", checks.finite(f"{name}0", value, 2))
         if factor.shape != shape:
-            raise InputError(f"{name} has shape {factor.shape}. For a {M}×{N} matrix at rank {rank}, give {shape}.")
-        with np.errstate(over="ignore"):
-            factors.append(np.ldexp(factor, -exponent) if exponent else factor)
+            raise InputError(f"{name}0 has shape {factor.shape}. For a {M}×{N} matrix at rank {rank}, give {shape}.")
+        factors.append(problem.units.scaled(name, factor))
     return factors
 
 

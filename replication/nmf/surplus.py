@@ -32,6 +32,33 @@ def tidy_components(W: np.ndarray, H: np.ndarray) -> None:
                 W[:, k], H[k] = np.ldexp(W[:, k], shift), np.ldexp(H[k], -shift)  # A power of two scales exactly.
 
 
+def twins(Wt: np.ndarray, fixed: int, must_be_equal: bool) -> list[tuple[int, int]]:
+    """Pairs of components, the second of them free, whose columns of W are multiples of each other, or even equal."""
+    lengths = _row_lengths(Wt)
+    unit = Wt / np.where(lengths > 0, lengths, np.inf)[:, None]
+    are_alike = unit @ unit.T > 1 - 1e-13
+    if must_be_equal:
+        are_alike &= np.isclose(lengths[:, None], lengths, rtol=1e-7, atol=0)
+    return [(first, second) for first, second in np.argwhere(np.triu(are_alike, 1)).tolist() if second >= fixed]
+
+
+def with_twins_parted(
+    W: np.ndarray, H: np.ndarray, fixed: int, sum_to_one: bool, rng: np.random.Generator
+) -> np.ndarray:
+    """H with a random part of each twin's row moved to the other's, which leaves WH as it is.
+
+    Multiplicative steps treat twins alike, so they would stay twins, and the run would end at a saddle.
+    """
+    if not (pairs := twins(W.T, fixed, sum_to_one)):
+        return H
+    H, lengths = H.copy(), _row_lengths(W.T)
+    for second, first in {second: first for first, second in pairs}.items():
+        moved = H[second] * rng.random(H.shape[1]) / 2
+        H[second] -= moved
+        H[first] += moved * lengths[second] / lengths[first]
+    return H
+
+
 def _row_lengths(X: np.ndarray) -> np.ndarray:
     return np.sqrt(np.einsum("kj,kj->k", X, X, dtype=np.float64))
 

@@ -11,7 +11,7 @@ FLAT = 1e-14  # A curvature under this, relative to the diagonal, is rounding.
 NEGLIGIBLE = 1e-11  # This share of the terms of a sum may be the rounding of the method that proposed them.
 DEEPER = 100  # A ray must lower the objective by the square of this, times what any one variable can.
 FARTHER = 1e9  # Or it must rule out every minimiser up to this many times the size that the costs suggest.
-NOTICEABLE = 1e-9  # A slope of this share of the costs is not rounding, even if it proves nothing.
+NOTICEABLE = 1e-13  # A slope of this share of the gradient's terms is not rounding, even if it proves nothing.
 LOST_IN_ROUNDING = (
     "A is so nearly singular that rounding hides the objective, and x may not be optimal. "
     "If A is CᵀC and b is −Cᵀd, use nnls(C, d). Otherwise set bounds, or add a small multiple of the identity to A."
@@ -42,11 +42,14 @@ def is_endless_ray(problem: Problem, d: np.ndarray) -> bool:
     return bool(-problem.b @ d > explained)
 
 
-def halt_on_ray(problem: Problem, d: np.ndarray) -> None:
-    """End a run that has found a flat direction d with no bound in its way, unless its slope is only rounding."""
+def halt_on_ray(problem: Problem, x: np.ndarray, d: np.ndarray) -> None:
+    """End a run that has found a flat direction d from x with no bound in its way, unless its slope is rounding."""
     if is_endless_ray(problem, d):
         raise Halt(Status.unbounded)
-    if -problem.b @ d > NOTICEABLE * np.abs(problem.b / problem.root)[d != 0].max() * np.abs(problem.root * d).max():
+    gradient, coupling = gradient_and_coupling(problem.A, problem.b, x)
+    shift = problem.kkt(problem.evaluate(x)).multipliers @ problem.B
+    rounding = NOTICEABLE * np.abs(problem.root * d).max() * ((coupling + np.abs(problem.b)) / problem.root).max()
+    if -(gradient + shift) @ d > rounding:
         raise Halt(Status.stalled, LOST_IN_ROUNDING, is_final=True)
 
 

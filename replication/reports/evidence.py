@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from replication.reports.wording import listed
+from replication.core.wording import listed
 
 Entry = Mapping[str, Any]  # A claim or a finding, as JSON gives it.
 HEADER = ("Test", "Effect [95% interval]", "Outcome")

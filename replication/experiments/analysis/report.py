@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from replication.core import files
+from replication.core import files, wording
 from replication.experiments.analysis import comparisons, ranking, report_tables, setup_paragraph
 from replication.experiments.analysis.report_figures import FigureWriter, seconds_to_solve
 from replication.experiments.analysis.results import Measure, Results
 from replication.experiments.analysis.setup_paragraph import budget_phrase
-from replication.reports import style, wording
+from replication.reports import style
 from replication.reports.paper_tables import Table, as_latex, as_markdown, as_text, split_to_fit
 from replication.reports.study_page import Section, StudyPage
 from replication.reports.tables import markdown, write_csv

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from replication.core import wording
 from replication.experiments.analysis import convergence, statistics
 from replication.experiments.analysis.comparisons import SMALLEST_ERROR
 from replication.experiments.analysis.report_tables import provenance_notes, quick_notes
 from replication.experiments.analysis.results import FAILED, ProblemFacts, Results
 from replication.experiments.analysis.setup_paragraph import budget_phrase
-from replication.reports import charts, style, wording
+from replication.reports import charts, style
 from replication.reports.charts import Panel
 from replication.reports.study_page import Picture
 from replication.reports.tables import write_csv

@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from replication.core.wording import counted, listed
 from replication.experiments.analysis import comparisons
 from replication.experiments.analysis.results import FAILED, Measure, Results
 from replication.experiments.analysis.setup_paragraph import budget_phrase, pairing_sentence
 from replication.reports import numbers
 from replication.reports.paper_tables import Cell, Table
-from replication.reports.wording import counted, listed
 
 UNTUNED = "†"
 LONGEST_MESSAGE = 300  # characters of a failure's message in a ranking; the page and runs.csv have all of it

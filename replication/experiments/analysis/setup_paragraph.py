@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from replication.core.wording import counted, listed
 from replication.experiments.analysis.comparisons import SMALLEST_ERROR
 from replication.experiments.analysis.results import EntryFacts, ProblemFacts, Results
 from replication.reports import latex
 from replication.reports.tables import markdown
-from replication.reports.wording import counted, listed
 
 _BUDGET_UNITS = {
     "epochs": ("epoch", "epochs"),

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from replication.core import files
+from replication.core.wording import listed, slugs
 from replication.experiments import citations, provenance
 from replication.experiments.analysis.report import seconds_to_solve
 from replication.experiments.analysis.results import FAILED, EntryFacts, Results
@@ -19,7 +20,6 @@ from replication.experiments.studies.judging import judge
 from replication.experiments.studies.solver_entries import written
 from replication.experiments.studies.study_file import MACHINE_COLUMNS, RUN_COLUMNS, Study
 from replication.experiments.studies.tuning import Tuning
-from replication.reports.wording import listed, slugs
 
 FACTORS_VERSION = 1
 CURVE_COLUMNS = ["epochs", "passes", "seconds", "error"]

@@ -19,7 +19,7 @@ from replication.experiments.studies import problem_options
 from replication.experiments.studies.measuring import AnyProblem
 from replication.experiments.studies.problems import Factorisation, QuadraticProgram
 from replication.experiments.studies.toml_tables import Table
-from replication.nmf.restarts import check_starts
+from replication.nmf.starts import check_starts
 
 READING = {
     "header": bool,

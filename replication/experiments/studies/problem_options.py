@@ -9,8 +9,8 @@ import numpy as np
 
 from replication.core import checks
 from replication.core.errors import InputError
+from replication.core.wording import counted
 from replication.experiments.studies.toml_tables import Table
-from replication.reports.wording import counted
 
 KEYS = ("loss", "l1", "l2", "fixed_W", "sum_to_one")
 _NAMED_LOSSES = {"kl": "Kullback–Leibler loss", "is": "Itakura–Saito loss"}

@@ -14,7 +14,7 @@ from replication.core.solvers import traits
 from replication.datasets import Dataset, qp_constraints, qp_problems
 from replication.experiments.analysis.results import FAILED
 from replication.experiments.studies.budgets import IDLE, Answer, Budget, Recorder, Score, Trace, is_idle
-from replication.nmf.api import Progress
+from replication.nmf.fitting import Progress
 from replication.nqp.api import Solution
 from replication.nqp.inputs import as_problem
 from replication.nqp.problem import Problem

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from replication import reports
+from replication.core.wording import slugs
 from replication.experiments.analysis import statistics
 from replication.experiments.rank_choice import consensus, cross_validated, spectrum
 from replication.experiments.runs.runner import Runner
@@ -16,7 +17,6 @@ from replication.experiments.studies.study_file import Study
 from replication.nmf.agreement import agreement
 from replication.nmf.rank_choice import choice_from
 from replication.reports.tables import labelled, write_csv
-from replication.reports.wording import slugs
 
 
 def _arguments(problem: Factorisation, study: Study) -> dict[str, object]:

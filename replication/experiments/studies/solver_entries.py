@@ -14,7 +14,7 @@ from replication.core.solvers import Registry, Traits, traits
 from replication.experiments.runs.loading import Recipe
 from replication.experiments.studies.ranges import Settings, ladder
 from replication.experiments.studies.toml_tables import Table
-from replication.nmf.api import SOLVERS as NMF_SOLVERS
+from replication.nmf.solvers import SOLVERS as NMF_SOLVERS
 from replication.nqp.api import SOLVERS as QP_SOLVERS
 
 KEYS = ("use", "set", "sweep", "ablate", "tune", "citation", "optional")

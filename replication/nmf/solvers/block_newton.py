@@ -14,6 +14,7 @@ from replication.matrices.sliced import Sliced, can_be_sliced, entries_to_slice
 from replication.nmf.objective import FLOAT32, FLOAT64, Fit
 from replication.nmf.problem import Problem
 from replication.nmf.solvers.majorization import Majorization
+from replication.nmf.surplus import with_twins_parted
 
 SMALL_PRODUCT = 1e5  # float32 saves no time in a product of fewer multiplications.
 FLOAT32_DECADES = 24  # float32 is used only if the powers of V that the steps need lie within 10^±24.
@@ -48,6 +49,7 @@ class BlockNewton:
 
     def iterates(self, problem: Problem, W: np.ndarray, H: np.ndarray, rng: np.random.Generator) -> Iterator[Fit]:
         V = entries_to_slice(problem.matrix, needs_zeros=problem.beta != 1)
+        H = with_twins_parted(W, H, problem.fixed_columns, problem.sum_to_one, rng)
         best, pace = problem.scored(W, H), _Pace()
         if self.mixed_precision and _suits_float32(problem, V if isinstance(V, np.ndarray) else V.data, len(H)):
             best = yield from _Descent(problem, Sliced(V, FLOAT32), pace, rng).run(best)

@@ -18,11 +18,13 @@ from replication.nmf.half_steps import HalfStep
 from replication.nmf.objective import FLOAT32, Fit
 from replication.nmf.problem import Problem
 from replication.nmf.solvers.heavy_part import heavy_part
+from replication.nmf.solvers.majorization import Majorization
 from replication.nmf.squared_error import GramFit, SquaredError
 
 FLOAT32_NOISE = 3e-8  # A score from float32 products may be off by this share of ½‖V‖².
 SMALL_PRODUCT = 2e5  # float32 saves no time in a product of fewer multiplications.
 LAST_REVIVAL = 30  # Under a penalty a dead component may be optimal, so none is revived after this epoch.
+GENTLE_EPOCHS = 15
 LONGEST_DETOUR = 15  # Under a penalty or constraints, so many epochs without a gain lead back to the best pair.
 FEWEST_SWEEPS, MOST_SWEEPS = 3, 12
 SPARSE_DENSITY = 0.02
@@ -51,15 +53,38 @@ class HALS:
     accepts_sum_to_one: ClassVar[bool] = True
 
     def iterates(self, problem: Problem, W: np.ndarray, H: np.ndarray, rng: np.random.Generator) -> Iterator[Fit]:
-        matrix = problem.matrix
         start = cast(GramFit, problem.scored(W, H))
         if problem.fixed_columns == len(H):
             yield from _solve_for_H(problem, start)
+        fits = self._fits(problem, start, rng)
+        for fit in islice(fits, LAST_REVIVAL if any(problem.l1) else 0):
+            if _has_lost_a_component(problem, fit):
+                fit, fits = min((fit, fits), self._gently(problem, W, H, rng), key=lambda each: each[0].objective)
+                yield fit
+                break
+            yield fit
+        yield from fits
+
+    def _gently(
+        self, problem: Problem, W: np.ndarray, H: np.ndarray, rng: np.random.Generator
+    ) -> tuple[Fit, Iterator[Fit]]:
+        """Start again with multiplicative steps, and return a fit with the stream of those after it.
+
+        Before the factors have found their scale, an exact step under an L1 penalty can set a whole component to zero,
+        and that is a local minimum. A multiplicative step only shrinks it.
+        """
+        *_, warmed = islice(Majorization().iterates(problem, W, H, rng), GENTLE_EPOCHS)
+        fits = self._fits(problem, cast(GramFit, warmed), rng)
+        *_, fit = islice(fits, GENTLE_EPOCHS)
+        return fit, fits
+
+    def _fits(self, problem: Problem, start: GramFit, rng: np.random.Generator) -> Iterator[Fit]:
+        matrix, K = problem.matrix, len(start.Wt)
         (Wt,), (stored_H,) = problem.balanced(start, [_scaled_to_fit(problem, start)], [start.H])
         state = _State(Wt, stored_H, best=start)
         # float32 would round the fixed columns and the sums, so that its pairs would not be feasible.
         constrained = problem.fixed_columns or problem.sum_to_one
-        float32_pays = matrix.has_tuned_products and matrix.stored * len(H) > SMALL_PRODUCT and not constrained
+        float32_pays = matrix.has_tuned_products and matrix.stored * K > SMALL_PRODUCT and not constrained
         mixes = self.mixed_precision and float32_pays
         if mixes and problem.is_plain and not problem.masked and _is_very_sparse(matrix):
             state = _head_start(problem, state, rng)
@@ -156,6 +181,10 @@ def _solve_for_H(problem: Problem, best: Fit) -> Iterator[Fit]:
         problem.refine(best)
         best = fit if fit.objective <= best.objective else replace(best)
         yield best
+
+
+def _has_lost_a_component(problem: Problem, fit: Fit) -> bool:
+    return not fit.Wt[problem.fixed_columns :].any(axis=1).all()
 
 
 def _in_precision(H: Handle, dtype: np.dtype) -> Handle:

@@ -11,6 +11,7 @@ from replication.core.checks import frozen
 from replication.matrices.stores import Handle
 from replication.nmf.objective import FLOAT64, ElasticNet, FactorName, Fit, Gradient, with_unit_sums
 from replication.nmf.problem import Problem
+from replication.nmf.surplus import with_twins_parted
 
 ROUNDING = float(np.finfo(FLOAT64).eps)
 SMALL_SHARE = 0.1  # An entry under this share of its column of WH is small.
@@ -33,7 +34,7 @@ class Majorization:
     accepts_sum_to_one: ClassVar[bool] = True
 
     def iterates(self, problem: Problem, W: np.ndarray, H: np.ndarray, rng: np.random.Generator) -> Iterator[Fit]:
-        best = problem.scored(W, H)
+        best = problem.scored(W, with_twins_parted(W, H, problem.fixed_columns, problem.sum_to_one, rng))
         while True:
             # Each factor is held twice: as its last step left it, and moved on from there.
             Wts: Sequence[np.ndarray] = best.Wt, best.Wt

@@ -42,7 +42,7 @@ def descend(problem: Problem, factor: Factor, x: np.ndarray) -> Iterator[np.ndar
             *given, x, factor.L, factor.index, factor.count, barred, multiplier, 16 + n // 16, ray
         )
         if state == active_set.UNBOUNDED:
-            halt_on_ray(problem, ray)
+            halt_on_ray(problem, x, ray)
             if (false_rays := false_rays + 1) < n:  # The ray's slope was rounding, and its variable is now barred.
                 continue
         if problem.off_equality(x) > 1e-12:  # a long step from a far start has left its rounding in βᵀx

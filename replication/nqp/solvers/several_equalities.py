@@ -151,7 +151,7 @@ class _ActiveSet:
             given = factor.A, b, lower, upper, self.root, x, factor.L, factor.index, factor.count
             state, factor.count = steps.admit(*given, newest, slope[newest], ray)
             if state == steps.UNBOUNDED:
-                halt_on_ray(problem, ray)
+                halt_on_ray(problem, x, ray)
             barred[newest] = state != steps.WORKING
             admitted += 1
             if admitted >= STEPS_PER_ITERATE and not idle:  # The driver would take idle steps for a stall.

@@ -9,7 +9,7 @@ import numpy as np
 
 from replication import nmf
 from replication.datasets import Dataset
-from replication.nmf.api import Progress
+from replication.nmf.fitting import Progress
 
 CHECK_EVERY, MOST_ITERATIONS = 10, 2000
 PATIENCE = 40  # A run ends once its clusters have stayed the same at more than this many checks in a row.

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from replication.core.wording import listed
 from replication.experiments.analysis.statistics import paired
 from replication.experiments.verdicts import (
     EXPONENT_MARGIN,
@@ -28,7 +29,6 @@ from replication.experiments.verdicts import (
 from replication.papers.shi2021 import controls, rivals
 from replication.papers.shi2021.rivals import MARGIN, READINGS, RIVALS
 from replication.papers.shi2021.tuning import LARGEST_RISE
-from replication.reports.wording import listed
 
 SOURCES = ("shi2021",)
 SVAG_SOURCES = ("shi2021", "morin2019")

@@ -8,7 +8,7 @@ import numpy as np
 from replication import nmf, nqp
 from replication.core.solvers import Solver
 from replication.datasets import Dataset
-from replication.nmf.api import Progress
+from replication.nmf.fitting import Progress
 from replication.nmf.problem import Problem
 from replication.nmf.solvers import TableSVPAGMU
 from replication.nqp.solvers.multiplicative import simple_update

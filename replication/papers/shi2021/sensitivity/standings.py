@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from replication.core.errors import InputError
+from replication.core.wording import listed
 from replication.experiments.analysis import statistics
 from replication.experiments.verdicts import INCONCLUSIVE, UNSTABLE, WINS, compared, unstable_runs
 from replication.papers.shi2021 import FOLDER, rivals
 from replication.papers.shi2021.sensitivity.choices import MAIN, RANK, STEP
-from replication.reports.wording import listed
 
 # These are where the table lies in a wheel, and in a checkout.
 FOLDERS = (FOLDER.parents[1] / "sensitivity", FOLDER.parents[2] / "figures" / "sensitivity")

@@ -1,0 +1,131 @@
+"""One run of one solver on a checked problem, from the start to the factors in the caller's units."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from replication.core.driver import Limits, Outcome, Run, drive
+from replication.core.errors import InputError
+from replication.core.solvers import Traits, traits
+from replication.core.status import Status
+from replication.nmf.acceptance import check_accepted
+from replication.nmf.objective import FactorName, Fit
+from replication.nmf.problem import Factors, NMFSolver, Problem, Reads
+from replication.nmf.scoring import ErrorHistory, FitScorer, History
+from replication.nmf.solvers import HALS, HAND_OVER_PRODUCTS, Auto, StochasticMU
+from replication.nmf.starts import starting_factors
+from replication.nmf.surplus import tidy_components
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What a callback is given after each epoch. It stays valid if it is kept, and W and H are copied on request.
+
+    `passes` is the number of columns of V that the solver has read so far, over N. A solver that takes `problem.V` as
+    a whole cannot be counted: it is charged its `passes_per_epoch`, and `passes_counted` is False.
+    """
+
+    iteration: int
+    seconds: float
+    passes: float
+    passes_counted: bool
+    relative_error: float
+    _problem: Problem
+    _fit: Fit
+
+    @property
+    def objective(self) -> float:
+        return float(self._problem.in_data_units(self._fit.objective))
+
+    @property
+    def W(self) -> np.ndarray:
+        return self._problem.units.restored("W", _copy(self._problem, self._fit, "W"))
+
+    @property
+    def H(self) -> np.ndarray:
+        return self._problem.units.restored("H", _copy(self._problem, self._fit, "H"))
+
+
+@dataclass(frozen=True)
+class Fitted(Outcome):
+    W: np.ndarray
+    H: np.ndarray
+    relative_error: float
+    history: History
+    solver: str
+    objective: float
+
+
+def fit(
+    problem: Problem,
+    rank: int,
+    solver: NMFSolver,
+    init: object,
+    limits: Limits,
+    rng: np.random.Generator,
+    callback: Callable[[Progress], object] | None = None,
+) -> Fitted:
+    """`init` is a pair of factors in the caller's units, the name of a method, or None."""
+    # There are two streams, so that a solver samples alike whether its start was given or drawn.
+    start_rng, solver_rng = rng.spawn(2)
+    solver = solver.chosen_for(problem) if type(solver) is Auto else solver
+    check_accepted(solver, problem)
+    problem, declared = replace(problem, reads=Reads()), traits(solver)
+    W, H = starting_factors(problem, rank, init, start_rng)
+
+    scorer = FitScorer(problem, rank, reuses_products=type(solver) in HAND_OVER_PRODUCTS)
+    with np.errstate(all="ignore"):
+        start = (problem.with_quick_products() if type(solver) is HALS else problem).scored(W, H)
+    if not math.isfinite(start.objective):
+        raise InputError("The start is so far from V's scale that its error overflows. Rescale it, or leave init out.")
+    errors = ErrorHistory(scorer, start)
+
+    def observe(iteration: int, seconds: float, latest: Fit) -> object:
+        error = errors.record(latest)
+        passes = _passes(problem, declared, iteration)
+        return callback and callback(Progress(iteration, seconds, *passes, error, problem, latest))
+
+    # The solver has its own copies of the start and of its score. The caller's arrays are read-only, hence copied.
+    W, H = (np.require(factor, requirements=["C", "W"]) for factor in (W, H))
+    iterates = solver.iterates(replace(problem, start=replace(start)), W, H, solver_rng)
+    run = drive(scorer, start, iterates, limits, observe)
+
+    W, H = _final_factors(problem, run.point, tidy=limits.iterations > 0)
+    error = errors.finish(run.point)
+    history = History(problem.in_data_units(run.history.objective), run.history.seconds, np.array(errors.values))
+    objective = float(problem.in_data_units(run.point.objective))
+    return Fitted(run.status, _message(problem, solver, run), W, H, error, history, repr(solver), objective)
+
+
+def _passes(problem: Problem, declared: Traits, epochs: int) -> tuple[float, bool]:
+    """The passes over the data so far, and whether they were counted."""
+    counted = problem.reads.columns / problem.shape[1]
+    if problem.reads.took_whole:
+        return max(counted, float(epochs * declared.passes_per_epoch)), False
+    return counted, True
+
+
+def _message(problem: Problem, solver: NMFSolver, run: Run[Fit]) -> str:
+    if run.status is Status.diverged and isinstance(solver, StochasticMU):
+        return f"The iterates blew up; the result is the last finite one. {solver.remedy(problem.shape[1])}"
+    return run.message
+
+
+def _final_factors(problem: Problem, last: Fit, tidy: bool) -> Factors:
+    W, H = _copy(problem, last, "W"), _copy(problem, last, "H")
+    if tidy and problem.masked:  # The data says nothing about a row or a column of which no entry was observed.
+        unobserved_rows, unobserved_columns = problem.matrix.unobserved_lines
+        W[unobserved_rows, problem.fixed_columns :], H[:, unobserved_columns] = 0, 0
+    if tidy and problem.is_plain:
+        tidy_components(W, H)
+    return problem.units.restored("W", W), problem.units.restored("H", H)
+
+
+def _copy(problem: Problem, fit: Fit, name: FactorName) -> np.ndarray:
+    """A factor in the data's precision. A solver may have worked in a higher one, which has a wider range."""
+    factor, dtype = fit.Wt.T if name == "W" else problem.matrix.store.get(fit.H), problem.matrix.dtype
+    if factor.dtype.itemsize > dtype.itemsize:
+        factor = np.minimum(factor, np.finfo(dtype).max)
+    return np.array(factor, dtype, order="C")
