@@ -3,7 +3,7 @@
 from replication.core.errors import InputError
 from replication.core.warnings import ResultWarning
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["InputError", "ResultWarning", "datasets", "experiments", "finite_sum", "nmf", "nqp"]
 
 

@@ -18,6 +18,9 @@ settings.load_profile("seeded")
 # A shell starts a background job with Ctrl-C ignored, and the commands that the tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# Dask serves its metrics even without a dashboard, so they get a free port on loopback in place of 8787.
+ON_LOOPBACK = {"host": "127.0.0.1", "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
+
 DATA = os.environ.get("REPLICATION_DATA")
 
 
@@ -61,12 +64,17 @@ def root():
     return Path(__file__).parent.parent
 
 
+@pytest.fixture
+def on_loopback():
+    return ON_LOOPBACK
+
+
 @pytest.fixture(scope="session")
 def cluster():
     """Two worker processes on loopback. A killed one is replaced by its nanny."""
     from distributed import LocalCluster
 
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as local:
+    with LocalCluster(n_workers=2, threads_per_worker=1, **ON_LOOPBACK) as local:
         yield local
 
 

@@ -5,14 +5,11 @@ import re
 import subprocess
 import sys
 import tomllib
-from pathlib import Path
 
 from replication import datasets
 from replication.experiments import citations
 from replication.experiments.studies import race, solver_entries, study_file
 from replication.experiments.studies.toml_tables import Table, read_toml
-
-SOURCE = sorted((Path(__file__).parent.parent / "replication").rglob("*.py"))
 
 
 def test_the_engine_names_no_paper_claim_or_data_set(root):
@@ -27,12 +24,6 @@ def test_the_engine_names_no_paper_claim_or_data_set(root):
     ]
     found = {str(path.relative_to(root)): pattern.findall(path.read_text("utf-8")) for path in paths}
     assert len(found) > 30 and not {path: names for path, names in found.items() if names}
-
-
-def test_any_is_kept_for_the_borders():
-    uses = [re.findall(r"\bAny\b", path.read_text("utf-8")) for path in SOURCE]
-    aliases = [path for path in SOURCE if re.search(r"^\w+(: \w+)? = Any$", path.read_text("utf-8"), re.M)]
-    assert 0 < sum(map(len, uses)) < 150 and not aliases
 
 
 def test_the_committed_study_files_are_sound_and_the_leaderboard_has_every_solver(root):

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from replication import __version__
-from replication.cli import factorizing, interrupts, matrices, papers, studies
+from replication.cli import factorizing, interrupts, matrices, papers, studies, warnings
 from replication.core.errors import ClusterError, InputError, MissingExtra, NotebookError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -43,7 +43,7 @@ def main() -> None:
             # A character that the encoding lacks is written as an escape, and a forced exit loses no line.
             stream.reconfigure(errors="backslashreplace", line_buffering=True)
     try:
-        with interrupts.watchdog():
+        with interrupts.watchdog(), warnings.printing():
             app()
     except KeyboardInterrupt:
         sys.exit(interrupts.EXIT_CODE)

@@ -49,7 +49,7 @@ def save(out: Path, result: nmf.Result) -> None:
 
 
 def write_tables(out: Path, result: nmf.Result, agreed: nmf.Consensus | None) -> None:
-    names = _component_names(result)
+    names = result.component_names()
     tables.write_matrix(out / "W.csv", result.W, "row", result.row_labels, names)
     write_coefficients(out, result, agreed)
     tables.write_csv(out / "history.csv", _history(result))
@@ -62,7 +62,7 @@ def write_tables(out: Path, result: nmf.Result, agreed: nmf.Consensus | None) ->
 
 
 def write_coefficients(out: Path, result: nmf.Result, agreed: nmf.Consensus | None = None) -> None:
-    tables.write_matrix(out / "H.csv", result.H, "label", _component_names(result), result.column_labels)
+    tables.write_matrix(out / "H.csv", result.H, "label", result.component_names(), result.column_labels)
     clusters = pd.DataFrame({"cluster": result.clusters()} | ({"consensus": agreed.labels} if agreed else {}))
     numbered = (clusters + 1).astype("Int64").mask(clusters == NO_CLUSTER)
     tables.write_csv(out / "clusters.csv", tables.labelled(numbered, result.column_labels, "column"))
@@ -77,16 +77,14 @@ def draw(out: Path, data: Dataset, result: nmf.Result, agreed: nmf.Consensus | N
     panels = [reports.Panel(x, column, log=log, axes={"ylabel": label}) for x in ("iteration", "seconds")]
     note = f"Data: {data.title}. K = {rank}; {result.status}. {caveat or ''}".rstrip()
     reports.save(reports.lines(curve.replace(np.inf, np.nan), panels), out / "convergence", "Convergence", note)
-    picture = reports.components(result.W, data.image_shape, data.row_labels)
+    names = result.component_names() if result.fixed_names else None
+    picture = reports.components(result.W, data.image_shape, data.row_labels, names=names)
     reports.save(picture, out / "components", f"The first {len(picture.axes)} of {rank} columns of W", note)
-    reports.save(reports.coefficients(result.H, data.column_labels), out / "coefficients", "The rows of H", note)
+    picture = reports.coefficients(result.H, data.column_labels, names=names)
+    reports.save(picture, out / "coefficients", "The rows of H", note)
     if agreed:
         picture = reports.consensus_map(replace(agreed, column_labels=data.column_labels))
         reports.save(picture, out / "consensus", f"The consensus of {len(agreed.objectives)} starts", note)
-
-
-def _component_names(result: nmf.Result) -> list[str]:
-    return [f"component {k + 1}" for k in range(len(result.H))]
 
 
 def _history(result: nmf.Result) -> pd.DataFrame:

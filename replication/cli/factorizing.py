@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from replication import datasets
-from replication.cli import interrupts, nmf_options, options
+from replication.cli import interrupts, nmf_options, options, warnings
 from replication.cli.matrices import read
 from replication.core.errors import InputError
 from replication.datasets import qp_files
@@ -84,7 +84,8 @@ def factorize(
         factor_files.draw(out, found, result, agreed, traits(method).caveat)
 
     if as_json:
-        print(json.dumps(factors.summary(result, agreed) | {"notes": found.notes, "out": str(out)}))
+        remarks = {"notes": found.notes, "warnings": warnings.printed, "out": str(out)}
+        print(json.dumps(factors.summary(result, agreed) | remarks))
     else:
         print(*factors.sentences(result, agreed), f"Wrote {out}.", sep="\n")
     raise Exit(interrupts.EXIT_CODE if ctrl_c.is_set() else int(result.status == "diverged"))
@@ -154,7 +155,8 @@ def choose_rank(
     reports.save(figure, out / "ranks", f"Choosing K: {choice.rank}", f"Data: {found.title}. {choice.message}")
     if as_json:
         table = json.loads(choice.table.to_json(orient="records", double_precision=15))
-        print(json.dumps({"rank": choice.rank, "message": choice.message, "table": table, "out": str(out)}))
+        remarks = {"warnings": warnings.printed, "out": str(out)}
+        print(json.dumps({"rank": choice.rank, "message": choice.message, "table": table} | remarks))
     else:
         print(choice.table.to_string(index=False), f"Choose K = {choice.rank}. {choice.message}", sep="\n")
         print(f"Wrote {out}.")

@@ -9,6 +9,7 @@ from time import monotonic
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from replication import nmf
 from replication.cli import factor_files, nmf_options
@@ -46,9 +47,11 @@ def problem_arguments(stated: nmf_options.Stated, data: Dataset, init: str | nmf
     keys, fixed_W = nmf_options.as_keys(stated), None
     if isinstance(init, nmf.Result):
         keys = {"loss": init.loss, "l1": list(init.l1), "l2": list(init.l2), "sum_to_one": init.sum_to_one} | keys
-        fixed_W = init.as_fitted().W[:, : init.fixed_columns] if init.fixed_columns else None
+        fixed = init.as_fitted().W[:, : init.fixed_columns]
+        fixed_W = pd.DataFrame(fixed, columns=init.fixed_names) if init.fixed_columns else None
     if "fixed_W" in keys:
-        fixed_W = known_components.read(keys["fixed_W"], data).matrix
+        known = known_components.read(keys["fixed_W"], data)
+        fixed_W = pd.DataFrame(known.matrix, columns=known.column_labels)
     return problem_options.read(Table(keys, origin="")) | {"fixed_W": fixed_W, "starts": keys.get("starts", 1)}
 
 

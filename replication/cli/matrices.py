@@ -8,7 +8,7 @@ import numpy as np
 from typer import Argument, Exit, Option, Typer
 
 from replication import datasets
-from replication.cli import options
+from replication.cli import options, warnings
 from replication.core import checks
 from replication.core.errors import InputError
 from replication.datasets import qp_constraints, qp_files
@@ -100,6 +100,7 @@ def solve(
     if as_json:
         summary = {"x": answer.x.tolist(), "labels": labels, measure: np.asarray(value).tolist()}
         ending = {"kkt_residual": answer.kkt_residual, "status": answer.status, "message": answer.message}
+        ending["warnings"] = warnings.printed
         print(json.dumps(summary | ({"multipliers": multipliers} if multipliers else {}) | ending))
     else:
         table = pd.DataFrame(answer.x, columns=["x"] if answer.x.ndim == 1 else b.column_labels)

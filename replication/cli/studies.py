@@ -10,12 +10,13 @@ from typer import Argument, Exit, Option
 from replication.cli import nmf_options, options
 from replication.core import files
 from replication.core.errors import InputError
+from replication.datasets import qp_problems
 
 if TYPE_CHECKING:
     from replication.experiments.studies.running import Outcome
 
 TEMPLATE = Path(__file__).with_name("new_study")
-QP_NAMES = ("qp-random", "qp-svm", "qp-deconvolution")
+QP_NAMES = tuple(qp_problems.NAMES)
 DEFAULT_SOLVERS = {
     "qp": ["auto", "mu", "pgd", "eg"],
     "nmf": ["auto", "hals", "mu", "smu", "svrmu", "sagmu", "svpagmu"],

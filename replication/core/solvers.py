@@ -80,14 +80,16 @@ class Traits:
 def traits(solver: object) -> Traits:
     """Read a solver's declarations. No other code asks a solver what it can do."""
     declared = [name for name in Traits.__match_args__ if hasattr(solver, name)]
-    if _is_ours(solver, "iterates"):
-        return Traits(**{name: getattr(solver, name) for name in declared})
-    # A user's method has not asked for a form of problem by inheriting from one of ours that takes it.
-    own = [name for name in declared if name not in _NOT_INHERITED or not _is_ours(solver, name)]
+    not_inherited = set()
+    if not _is_ours(solver, "iterates"):  # A user's method has not asked for a form of problem by inheriting it.
+        not_inherited |= {"accepts_several_equalities", "accepts_lower", "accepts_sparse", "accepts_operator"}
+    if not all(_is_ours(solver, name) for name in _METHODS if hasattr(solver, name)):  # Nor is it its parent's method.
+        not_inherited.add("citation")
+    own = [name for name in declared if name not in not_inherited or not _is_ours(solver, name)]
     return Traits(**{name: getattr(solver, name) for name in own})
 
 
-_NOT_INHERITED = {"accepts_several_equalities", "accepts_lower", "accepts_sparse", "accepts_operator"}
+_METHODS = ("iterates", "estimate", "update_h", "averaged", "weight", "half_step")  # These make a solver what it is.
 
 
 def _is_ours(solver: object, attribute: str) -> bool:

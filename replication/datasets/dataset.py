@@ -38,12 +38,14 @@ class Dataset:
 
     @property
     def real(self) -> bool:
-        return not self.synthetic
+        """Whether it is known to be real. A user's own file is neither real nor synthetic, since we cannot know."""
+        return not self.synthetic and self.terms is not None
 
     @property
     def title(self) -> str:
         M, N = self.matrix.shape
-        return f"{self.name} ({'SYNTHETIC' if self.synthetic else 'real'}, {M}×{N})"
+        kind = "SYNTHETIC, " if self.synthetic else "real, " if self.real else ""
+        return f"{self.name} ({kind}{M}×{N})"
 
     def summary(self, source: str, *remarks: str) -> str:
         """A sentence that says how the data was read."""

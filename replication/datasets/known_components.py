@@ -33,4 +33,5 @@ def read(source: str, data: Dataset, find: Callable[[str], Path] = Path) -> Data
             f"{file} has {found.matrix.shape[0]} rows, and {data.name} has {data.matrix.shape[0]}. Give it a row for "
             "each of the data's, and a column for each component."
         )
-    return Dataset(found.name, checks.array(file, qp_files.rows_in_order(found, data.row_labels, data.name), 2))
+    matrix = checks.array(file, qp_files.rows_in_order(found, data.row_labels, data.name), 2)
+    return Dataset(found.name, matrix, column_labels=found.column_labels)

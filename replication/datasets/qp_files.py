@@ -8,8 +8,10 @@ from scipy import sparse
 
 from replication.core import checks
 from replication.core.errors import InputError
+from replication.core.warnings import warn
 from replication.datasets import catalogue
 from replication.datasets.dataset import Dataset, transposed
+from replication.datasets.readers.names import examples
 
 Labels = tuple[str, ...] | None
 
@@ -47,7 +49,14 @@ def rows_in_order(data: Dataset, wanted: Labels, owner: str = "A") -> np.ndarray
     """The rows in the order of `wanted`, where both sides are labelled by the same names."""
     matrix = sparse.csr_array(data.matrix) if sparse.issparse(data.matrix) else checks.array(data.name, data.matrix, 2)
     labels = data.row_labels
-    if not labels or not wanted or labels == wanted or len(labels) != len(wanted) or not set(labels) & set(wanted):
+    if not labels or not wanted or labels == wanted or len(labels) != len(wanted):
+        return matrix
+    if not set(labels) & set(wanted):
+        if not (_are_row_numbers(labels) or _are_row_numbers(wanted)):
+            warn(
+                f"{data.name} has no row label in common with {owner}: {examples(labels)} against {examples(wanted)}. "
+                "The rows were matched by position. Check that they are in one order, or spell the labels alike."
+            )
         return matrix
     if set(labels) != set(wanted) or len(set(labels)) < len(labels):
         if all(label.isdigit() for label in (*labels, *wanted)) and {labels[0], wanted[0]} == {"0", "1"}:
@@ -56,3 +65,7 @@ def rows_in_order(data: Dataset, wanted: Labels, owner: str = "A") -> np.ndarray
     print(f"Put the rows of {data.name} in the order of {owner}'s labels.", file=sys.stderr)
     position = {label: i for i, label in enumerate(labels)}
     return matrix[[position[label] for label in wanted]]
+
+
+def _are_row_numbers(labels: tuple[str, ...]) -> bool:
+    return any(labels == tuple(map(str, range(first, first + len(labels)))) for first in (0, 1))

@@ -67,3 +67,7 @@ def problem(family: str, n: int, seed: int) -> tuple[np.ndarray, np.ndarray, np.
     """A, b and a start that is uniform on (0, 1]."""
     rng = np.random.default_rng(seed)
     return *FAMILIES[family](n, rng), 1 - rng.random(n)
+
+
+NAMES = {f"qp-{name}": name for name in (*FAMILIES, *SPARSE_FAMILIES) if " " not in name}
+"""The family behind each name that a study or a command takes."""

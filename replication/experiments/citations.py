@@ -97,12 +97,14 @@ def for_names(*names: str) -> str:
     A name may stand for solvers of several problems.
     """
     kinds, keys, comments = keys_by_kind().values(), list[str](), list[str]()
-    known = dict.fromkeys(chain(*kinds))
+    known, entries = dict.fromkeys(chain(*kinds)), bibliography()
     for given in names:
+        if given.lower() in entries.keys() - known.keys():  # It is the key of one reference.
+            keys.append(given.lower())
+            continue
         name = checks.choice("The name", given.lower(), known)
         keys += [key for kind in kinds for key in kind.get(name, ())]
         comments += [f"% {each.caveat}\n" for each in _declared(name) if each.caveat]
-    entries = bibliography()
     return "".join(comments) + "\n".join(entries[key] for key in dict.fromkeys(keys))
 
 

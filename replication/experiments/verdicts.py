@@ -357,6 +357,11 @@ class Claim:
         }
 
 
+def claims_in(module: object) -> dict[str, Claim]:
+    """The claims of a file by their names there, in its order."""
+    return {name: value for name, value in vars(module).items() if isinstance(value, Claim)}
+
+
 def claim(
     statement: str,
     rule: str = "",

@@ -17,8 +17,10 @@ MACHINE_COLUMNS = ("host", "cpu", "competing")
 def differences(stored: Path, computed: Path, rtol: float = RTOL) -> Iterator[str]:
     """Everything in `computed` that `stored` does not match."""
     (old_manifest, old_claims), (manifest, claims) = read_folder(stored), read_folder(computed)
+    # An earlier release wrote other tables and columns, so only those that both have are compared.
+    is_earlier = old_manifest["versions"]["replication"] != manifest["versions"]["replication"]
     for title, data in manifest["data"].items():
-        if old_manifest["data"].get(title, {}).get("sha256") != data["sha256"]:
+        if data["sha256"] not in [each.get("sha256") for each in old_manifest["data"].values()]:
             yield f"data: {title} is not the matrix that was used"
     for name, digest in manifest.get("code", {}).items():
         if digest not in old_manifest["code"].values():
@@ -30,9 +32,12 @@ def differences(stored: Path, computed: Path, rtol: float = RTOL) -> Iterator[st
         try:
             old = _untimed_table(stored / path.name)
         except (OSError, ValueError):
-            yield f"{path.name}: missing or unreadable"
+            if not is_earlier or path.name in old_manifest.get("files", [path.name]):
+                yield f"{path.name}: missing or unreadable"
             continue
-        found = [f"{path.name}: {line}" for line in _tables(old, _untimed_table(path), rtol)]
+        new = _untimed_table(path)
+        new = new[list(old)] if is_earlier and set(old) <= set(new) else new
+        found = [f"{path.name}: {line}" for line in _tables(old, new, rtol)]
         written_hash = old_manifest.get("files", {}).get(path.name)
         if not found and written_hash not in (None, file_hash(str(stored / path.name))):
             found = [f"{path.name}: changed since it was written"]
@@ -49,7 +54,7 @@ def differences(stored: Path, computed: Path, rtol: float = RTOL) -> Iterator[st
 
 
 def _untimed_table(path: Path) -> pd.DataFrame:
-    table = pd.read_csv(path)
+    table = pd.read_csv(path).replace(r"\(real, ", "(", regex=True)  # Release 0.2.0 called a user's own file real.
     if "budget" in table:
         table = table[table.budget != "seconds"].reset_index(drop=True)
     return table[[name for name in table if not name.startswith("seconds") and name not in MACHINE_COLUMNS]]

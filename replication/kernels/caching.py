@@ -31,6 +31,7 @@ class KernelCache(FunctionCache):
         super().__init__(function)
         source = Path(function.__code__.co_filename)
         kernel_name = f"{source.stem}.{function.__name__}"
+        del self._cache_file  # This fails if Numba has renamed it, and would go on using its own files.
         self._cache_file = _MachineCodeFiles(Path(self.cache_path), kernel_name, _hash_of_sources(source))
 
     def save_overload(self, signature: object, compiled: object) -> None:

@@ -1,28 +1,35 @@
 """Compiling kernels, and sharing their work among threads."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from typing import Any
 
 import numba
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
-from replication.kernels.caching import KernelCache
+from replication.core.errors import InputError
+
+if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+    raise InputError("Our solvers use vector instructions, which only compiled code has. Unset NUMBA_DISABLE_JIT.")
 
 # Sums may be reordered, so that they vectorise. NaN and infinity keep their meaning.
 _OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
 _FLOPS_PER_THREAD = 12e6  # Below this, waking a thread costs more than it saves.
 MEMORY_COST = 60  # A number that comes from memory takes as long as this many operations.
+_limits: list[int] = []
 
 
 def kernel(function: Callable[..., Any], from_python: bool = True) -> Any:
     """Compile on first use, and cache the machine code where there is a folder to write to."""
     options: dict[str, Any] = _OPTIONS | {"no_cfunc_wrapper": True, "no_cpython_wrapper": not from_python}
     compiled: Any = numba.njit(**options)(function)
-    with suppress(RuntimeError):  # Numba raises this if it finds no such folder.
+    # Numba raises the first if it finds no such folder. The others come from one that has changed its private names.
+    with suppress(RuntimeError, ImportError, AttributeError, TypeError):
+        from replication.kernels.caching import KernelCache
+
         compiled._cache = KernelCache(function)  # This is what `cache=True` does with Numba's own cache.
     return compiled
 
@@ -43,9 +50,22 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 
 def threads() -> int:
-    """As many threads as BLAS may use, so that one setting governs both."""
-    counts = [library.num_threads for library in _blas().lib_controllers]
-    return min(counts) if counts else os.cpu_count() or 1
+    """As many threads as BLAS may use, so that one setting governs both. Not every BLAS can be asked."""
+    if counts := [library.num_threads for library in _blas().lib_controllers]:
+        return min(counts)
+    given = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return _limits[-1] if _limits else int(given) if given.isdecimal() and int(given) else os.cpu_count() or 1
+
+
+@contextmanager
+def limited_threads(count: int) -> Iterator[None]:
+    """Give BLAS and our kernels this many threads within the block."""
+    _limits.append(count)
+    try:
+        with threadpool_limits(count):
+            yield
+    finally:
+        _limits.pop()
 
 
 def spread(work: Callable[..., None], count: int, flops: float, *arguments: Any) -> None:

@@ -30,9 +30,9 @@ def transformed(
     if is_vector := (np.isscalar(V[0]) if isinstance(V, list | tuple) and V else getattr(V, "ndim", 2) == 1):
         V, mask = (None if each is None else _as_column(each) for each in (V, mask))
     if hasattr(V, "shape") and V.shape[:1] != W.shape[:1]:
-        raise InputError(
-            f"V_new has shape {V.shape}, and W has {len(W)} rows. Give it as many, and samples as columns."
-        )
+        turned = "It seems to have samples as rows: transpose it, or give --transpose."
+        remedy = turned if V.shape[1:] == W.shape[:1] else "Give it as many, and samples as columns."
+        raise InputError(f"V_new has shape {V.shape}, and W has {len(W)} rows. {remedy}")
     problem = _with_fixed_W(V, W, mask, stated)
     H, status = _solved(problem, W, Limits.checked("max_epochs", max_epochs, None, tol))
     if tol and status is not Status.converged:
@@ -93,4 +93,5 @@ def _flat_start(problem: Problem, W: np.ndarray) -> np.ndarray:
     if problem.sum_to_one:
         return np.full((len(sums), problem.shape[1]), 1 / len(sums))
     column_sums = problem.WtV(np.ones((len(W), 1), problem.matrix.dtype))
-    return column_sums / np.where(sums > 0, len(sums) * sums, np.inf)[:, None]
+    with np.errstate(over="ignore"):
+        return np.nan_to_num(column_sums / np.where(sums > 0, len(sums) * sums, np.inf)[:, None])

@@ -110,8 +110,10 @@ class Result(driver.Outcome):
         fit = self.as_fitted()
         sums = fit.W.sum(axis=0, dtype=float)
         order = np.argsort(-sums * fit.H.sum(axis=1, dtype=float), kind="stable")
-        rescaling = Rescaling(order, np.where(sums > 0, sums, 1)[order])
-        W = (fit.W[:, order] / rescaling.scales).astype(fit.W.dtype, order="C")
+        divisors = np.where(sums > 0, sums, 1)[order]
+        # Under sum_to_one a column of zeros has a real share in H, which must be kept.
+        rescaling = Rescaling(order, divisors if self.sum_to_one else sums[order])
+        W = (fit.W[:, order] / divisors).astype(fit.W.dtype, order="C")
         return replace(fit, W=W, H=rescaling.applied_to(fit.H), rescaling=rescaling)
 
     def as_fitted(self) -> "Result":

@@ -10,6 +10,8 @@ import numpy as np
 from replication import nmf
 from replication.core import checks
 from replication.core.errors import InputError, MissingExtra
+from replication.core.warnings import warn
+from replication.nqp.forms import QPMatrix
 from replication.nqp.problem import Problem
 
 NO_BOUND = 1e20  # Files of QPs write a number at least this large for an absent bound.
@@ -52,10 +54,34 @@ class IterativePeer(Peer):
         checks.integer("iterations", self.iterations, 1, 2**31 - 1)
 
 
-def bounds_as_peers_take_them(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
-    """The bounds, with infinity for any that is as good as absent. A far finite one would spoil a peer's scaling."""
-    lower, upper = problem.lower, problem.upper
-    return np.where(lower <= -NO_BOUND, -np.inf, lower), np.where(upper >= NO_BOUND, np.inf, upper)
+@dataclass(frozen=True)
+class Scaled:
+    """A QP in units in which its largest curvature and its ordinary slope are near 1, as peers' tolerances assume.
+
+    The arrays are new. A bound that is as good as absent is infinite, since a far one would spoil a peer's own scaling.
+    """
+
+    A: QPMatrix
+    b: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    B: np.ndarray
+    c: np.ndarray
+    unit: float
+    """A solution is this multiple of the peer's answer."""
+
+    @classmethod
+    def of(cls, problem: Problem) -> "Scaled":
+        unit, slope = (2.0 ** math.frexp(each)[1] for each in (problem.typical_x, problem.typical_gradient))
+        lower = np.where(problem.lower <= -NO_BOUND, -np.inf, problem.lower)
+        upper = np.where(problem.upper >= NO_BOUND, np.inf, problem.upper)
+        sizes = np.abs(problem.B).max(axis=1)
+        equalities = problem.B / sizes[:, None], problem.c / sizes / unit
+        return cls(problem.A * (unit / slope), problem.b / slope, lower / unit, upper / unit, *equalities, unit)
+
+
+def report_failure(peer: str, own_status: str) -> None:
+    warn(f"{peer} reports {own_status!r}, so its answer is not to be trusted. Compare it with that of solver='auto'.")
 
 
 def as_elastic_net(problem: nmf.Problem) -> tuple[list[float], float]:

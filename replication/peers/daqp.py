@@ -7,10 +7,11 @@ from typing import ClassVar
 import numpy as np
 
 from replication.nqp.problem import Problem
-from replication.peers.base import Peer
+from replication.peers.base import Peer, Scaled, report_failure
 
 INFINITY = 1e30  # as DAQP writes it
 INEQUALITY, EQUALITY = 0, 5  # DAQP's codes for the kinds of constraint
+FAILURES = {-1: "infeasible", -2: "cycling", -3: "unbounded", -4: "iteration limit", -5: "not convex"}
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,12 @@ class DAQP(Peer):
         import daqp
 
         # The first n constraints are the bounds on x. Each further one belongs to a row of `rows`.
-        n, rows = len(x), np.array(problem.B, order="C")
-        upper = np.concatenate([np.minimum(problem.upper, INFINITY), problem.c])
-        lower = np.concatenate([np.maximum(problem.lower, -INFINITY), problem.c])
-        kinds = np.repeat(np.array([INEQUALITY, EQUALITY], np.intc), [n, len(rows)])
-        A, b = problem.A.copy(), problem.b.copy()  # it refuses read-only arrays
-        yield daqp.solve(A, b, rows, upper, lower, kinds, primal_tol=1e-12, iter_limit=100_000)[0]
+        scaled = Scaled.of(problem)
+        upper = np.concatenate([np.minimum(scaled.upper, INFINITY), scaled.c])
+        lower = np.concatenate([np.maximum(scaled.lower, -INFINITY), scaled.c])
+        kinds = np.repeat(np.array([INEQUALITY, EQUALITY], np.intc), [len(x), len(scaled.c)])
+        rows = np.ascontiguousarray(scaled.B)
+        y, _, code, _ = daqp.solve(scaled.A, scaled.b, rows, upper, lower, kinds, primal_tol=1e-12, iter_limit=100_000)
+        if code < 0:
+            report_failure("DAQP", FAILURES.get(code, f"the exit flag {code}"))
+        yield scaled.unit * y

@@ -10,7 +10,7 @@ from scipy import sparse
 from replication.core import checks
 from replication.core.solvers import SearchRanges
 from replication.nqp.problem import Problem
-from replication.peers.base import IterativePeer, bounds_as_peers_take_them
+from replication.peers.base import IterativePeer, Scaled, report_failure
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,13 @@ class OSQP(IterativePeer):
         import osqp
 
         # OSQP writes every constraint as lower ≤ rows @ x ≤ upper.
-        rows = sparse.vstack([sparse.identity(len(x)), sparse.csr_matrix(problem.B)])
-        lower, upper = (np.concatenate([bound, problem.c]) for bound in bounds_as_peers_take_them(problem))
+        scaled = Scaled.of(problem)
+        rows = sparse.vstack([sparse.identity(len(x)), sparse.csr_matrix(scaled.B)])
+        lower, upper = (np.concatenate([bound, scaled.c]) for bound in (scaled.lower, scaled.upper))
         solver = osqp.OSQP()
         solver.setup(
-            sparse.triu(sparse.csr_matrix(problem.A), format="csc"),
-            problem.b.copy(),
+            sparse.triu(sparse.csr_matrix(scaled.A), format="csc"),
+            scaled.b,
             sparse.csc_matrix(rows),
             lower,
             upper,
@@ -54,7 +55,12 @@ class OSQP(IterativePeer):
             alpha=self.alpha,
             max_iter=self.iterations,
             check_termination=0,
+            eps_prim_inf=1e-12,  # By default it takes a slow problem for an infeasible or an unbounded one.
+            eps_dual_inf=1e-12,
             verbose=False,
         )
-        solver.warm_start(x=x)
-        yield solver.solve(raise_error=False).x
+        solver.warm_start(x=x / scaled.unit)
+        answer = solver.solve(raise_error=False)
+        if not answer.info.status.startswith(("solved", "maximum iterations")):
+            report_failure("OSQP", answer.info.status)
+        yield scaled.unit * answer.x

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from replication.nqp.problem import Problem
-from replication.peers.base import IterativePeer, bounds_as_peers_take_them
+from replication.peers.base import IterativePeer, Scaled, report_failure
 
 
 @dataclass(frozen=True)
@@ -25,15 +25,17 @@ class PIQP(IterativePeer):
     def iterates(self, problem: Problem, x: np.ndarray) -> Iterator[np.ndarray]:
         import piqp
 
+        scaled = Scaled.of(problem)
         # A is symmetric, so its transpose is A itself, stored by columns as PIQP takes it.
-        if sparse.issparse(problem.A):
-            solver, A, B = piqp.SparseSolver(), sparse.csc_matrix(problem.A.T, copy=True), sparse.csc_matrix(problem.B)
+        if sparse.issparse(scaled.A):
+            solver, A, B = piqp.SparseSolver(), sparse.csc_matrix(scaled.A.T), sparse.csc_matrix(scaled.B)
         else:
-            solver, A, B = piqp.DenseSolver(), problem.A.T, np.asfortranarray(problem.B)
+            solver, A, B = piqp.DenseSolver(), scaled.A.T, np.asfortranarray(scaled.B)
         solver.settings.max_iter = self.iterations
-        solver.settings.eps_abs, solver.settings.eps_rel = 1e-15, 0  # it refuses an absolute tolerance of zero
-        equality = {"A": B, "b": problem.c} if len(problem.c) else {}
-        lower, upper = bounds_as_peers_take_them(problem)
-        solver.setup(A, problem.b, x_l=lower, x_u=upper, **equality)
-        solver.solve()
-        yield np.array(solver.result.x)
+        solver.settings.eps_abs, solver.settings.eps_rel = 1e-15, 0  # It refuses an absolute tolerance of zero.
+        solver.settings.infeasibility_threshold = np.inf  # It would take the rounding at the end for infeasibility.
+        equality = {"A": B, "b": scaled.c} if len(scaled.c) else {}
+        solver.setup(A, scaled.b, x_l=scaled.lower, x_u=scaled.upper, **equality)
+        if (status := solver.solve()) not in (piqp.PIQP_SOLVED, piqp.PIQP_MAX_ITER_REACHED):
+            report_failure("PIQP", status.name)
+        yield scaled.unit * np.array(solver.result.x)

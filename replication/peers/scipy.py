@@ -11,7 +11,7 @@ from replication.core import checks
 from replication.core.errors import InputError
 from replication.core.solvers import SearchRanges
 from replication.nqp.problem import Problem
-from replication.peers.base import IterativePeer, Peer, bounds_as_peers_take_them
+from replication.peers.base import IterativePeer, Peer, Scaled
 
 
 @dataclass(frozen=True)
@@ -59,10 +59,13 @@ class LBFGSB(IterativePeer):
     def iterates(self, problem: Problem, x: np.ndarray) -> Iterator[np.ndarray]:
         from scipy.optimize import Bounds, minimize
 
+        scaled = Scaled.of(problem)
+
         def objective_and_gradient(x: np.ndarray) -> tuple[float, np.ndarray]:
-            gradient = problem.A @ x + problem.b
-            return x @ (gradient + problem.b) / 2, gradient
+            gradient = scaled.A @ x + scaled.b
+            return x @ (gradient + scaled.b) / 2, gradient
 
         options = {"maxiter": self.iterations, "maxfun": np.inf, "maxcor": self.memory, "ftol": 0, "gtol": 0}
-        bounds = Bounds(*bounds_as_peers_take_them(problem))
-        yield minimize(objective_and_gradient, x, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+        start, bounds = x / scaled.unit, Bounds(scaled.lower, scaled.upper)
+        answer = minimize(objective_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+        yield scaled.unit * answer.x

@@ -92,10 +92,13 @@ class SklearnMiniBatch(_Sklearn):
             max_no_improvement=None,
             **_objective(problem, transposed=True),
         )
-        # Its samples are rows, so it factorises Vᵀ ≈ HᵀWᵀ.
-        V = problem.V
-        Ht = model.fit_transform(V.T, W=np.array(H.T, V.dtype, order="C"), H=np.array(W.T, V.dtype, order="C"))
-        yield model.components_.T, Ht.T
+        # Its samples are rows, so it factorises Vᵀ ≈ HᵀWᵀ. It takes them in their order, so they are shuffled once.
+        V, order = problem.V, rng.permutation(H.shape[1])
+        samples = np.ascontiguousarray(V.T[order]) if isinstance(V, np.ndarray) else V.T.tocsr()[order]
+        Ht = model.fit_transform(
+            samples, W=np.array(H.T[order], V.dtype, order="C"), H=np.array(W.T, V.dtype, order="C")
+        )
+        yield model.components_.T, Ht[np.argsort(order)].T
 
 
 def _objective(problem: Problem, transposed: bool) -> dict[str, float]:

@@ -60,32 +60,38 @@ def flow_chart(table: pd.DataFrame) -> Figure:
 
 
 @styled
-def components(W: np.ndarray, image_shape: tuple[int, int] | None, labels: Sequence[str] | None) -> Figure:
+def components(
+    W: np.ndarray,
+    image_shape: tuple[int, int] | None,
+    labels: Sequence[str] | None,
+    *,
+    names: Sequence[str] | None = None,
+) -> Figure:
     """The first columns of W: as images if they are such, and otherwise as profiles over the rows."""
     count = min(W.shape[1], MOST_COMPONENTS)
     columns = min(count, 8 if image_shape else 3)
     rows = -(-count // columns)
     height = min(WIDTH / columns * image_shape[0] / image_shape[1], 4) + 0.2 if image_shape else 1.2
     figure = Figure(figsize=(WIDTH, 0.5 + 0.9 * (not image_shape) + height * rows))
-    names = [_shortened(label) for label in labels or ()]
+    ticks = [_shortened(label) for label in labels or ()]
     for k in range(count):
         ax = figure.add_subplot(rows, columns, k + 1)
-        ax.set_title(f"{k + 1}")
+        ax.set_title(_shortened(names[k]) if names else f"{k + 1}")
         if image_shape:
             ax.imshow(W[:, k].reshape(image_shape), cmap="gray")
             ax.axis("off")
             continue
         (ax.bar if len(W) <= 40 else ax.plot)(np.arange(len(W)), W[:, k], color=BLUE, lw=0.7)
         ax.xaxis.set_major_locator(ticker.MaxNLocator(4, integer=True))
-        if names:
+        if ticks:
             shown = range(0, len(W), -(-len(W) // 12))
-            ax.set_xticks(shown, [names[i] for i in shown], rotation=90)
+            ax.set_xticks(shown, [ticks[i] for i in shown], rotation=90)
         ax.tick_params(labelbottom=k + columns >= count)
     return figure
 
 
 @styled
-def coefficients(H: np.ndarray, labels: Sequence[str] | None = None) -> Figure:
+def coefficients(H: np.ndarray, labels: Sequence[str] | None = None, *, names: Sequence[str] | None = None) -> Figure:
     """H as a heat map, with each row divided by its largest entry. Very many columns are averaged in runs."""
     K, N = H.shape
     shown = _averaged(H)
@@ -97,6 +103,8 @@ def coefficients(H: np.ndarray, labels: Sequence[str] | None = None) -> Figure:
     ax.set(xlabel="Column of V", ylabel="Component")
     ax.grid(False)
     ax.yaxis.set_major_locator(ticker.MaxNLocator(20, integer=True, min_n_ticks=1))
+    if names:
+        ax.set_yticks(range(1, K + 1), map(_shortened, names), fontsize=min(8, 450 / K))
     _name_ticks(ax.xaxis, labels, 40)
     figure.colorbar(image, label="Share of the row's peak", pad=0.015)
     return figure

@@ -70,4 +70,6 @@ def test_every_kernel_and_all_that_it_calls_is_in_the_folder_that_the_cache_watc
             assert "replication.kernels.compiling.kernel" not in names, path
         elif path.name != "caching.py":
             ours = {name for name in names if name.startswith("replication.") and ".kernels." not in name}
-            assert ours <= {"replication.core.checks.frozen"}, path  # Compiled code cannot call `frozen`.
+            assert ours <= {"replication.core.checks.frozen", "replication.core.errors.InputError"}, (
+                path
+            )  # No kernel uses these.

@@ -86,11 +86,11 @@ def test_no_client():
         nmf.factorize(da.ones((4, 4)), 1)
 
 
-def test_no_worker(monkeypatch):
+def test_no_worker(on_loopback, monkeypatch):
     from distributed import Client
 
     monkeypatch.setattr(plumbing, "NO_WORKER_SECONDS", 0.2)
-    empty = Client(n_workers=0, host="127.0.0.1", dashboard_address=None)
+    empty = Client(n_workers=0, **on_loopback)
     with empty, pytest.raises(ClusterError, match="no worker"):
         nmf.factorize(da.ones((4, 4)), 1)
 

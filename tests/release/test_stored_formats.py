@@ -48,6 +48,7 @@ def test_compare_keeps_the_columns_and_numbers_of_its_table(replicate):
     assert replicate("compare", STORED / "matrix.csv", *options.split()).code == 0
     old, new = pd.read_csv(STORED / "runs.csv"), pd.read_csv("out/runs.csv")
     assert set(old) <= set(new)
+    old["problem"] = old.problem.str.replace("real, ", "")  # We cannot know whether a user's file is real.
     repeatable = ["problem", "data", "rank", "solver", "seed", "status", "error", "epochs", "threads", "message"]
     pd.testing.assert_frame_equal(new[repeatable], old[repeatable])
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from replication.core.errors import InputError, MissingExtra
 from replication.core.solvers import build
+from replication.core.warnings import collected, warn
 from replication.datasets.dataset import Dataset, transposed
 from replication.datasets.readers import (
     excel,
@@ -47,7 +48,7 @@ def read(path: Path, **given: Any) -> Dataset:
     """Read a file or a folder, with the `Options` that are given. A name in `drop` that it lacks is passed over."""
     options = checked(given)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), collected() as ours:
             data = _read_folder(path, options) if path.is_dir() else _read_file(path, options)
     except (InputError, MissingExtra):
         raise
@@ -56,6 +57,7 @@ def read(path: Path, **given: Any) -> Dataset:
     except Exception as error:  # Each library has exceptions of its own for a damaged file.
         cause = " ".join(str(error).split()) or type(error).__name__
         raise InputError(f"{path} cannot be read ({cause}). Check it, or save it again.") from error
+    warn(*ours)
     return finished(data, options)
 
 

@@ -45,14 +45,14 @@ def take(path: Path, variables: dict[str, Variable], options: Options) -> Datase
         if len(fitting) > 1:
             data = replace(data, notes=(*data.notes, names.undecided(fitting, side)))
         elif fitting and fitting[0] in variables:
-            labels = _as_labels(np.ravel(variables[fitting[0]].load()).tolist())
+            labels = as_labels(np.ravel(variables[fitting[0]].load()).tolist())
             data = names.named(data, side, labels, f"the variable {fitting[0]!r}")
         elif given and not Path(given).is_file():
             raise InputError(f"{given} is neither a file nor a variable of {path}. It holds {', '.join(variables)}.")
     return data
 
 
-def _as_labels(values: Iterable[object]) -> list[str]:
+def as_labels(values: Iterable[object]) -> list[str]:
     texts = (each.decode() if isinstance(each, bytes) else each for each in values)
     return [f"{each:.15g}" if isinstance(each, float) else str(each).strip() for each in texts]
 
@@ -68,7 +68,8 @@ def _choose(path: Path, shapes: dict[str, tuple[int, ...]], variable: str | None
     if len(candidates) != 1 or candidates[0] not in shapes:
         listing = ", ".join(f"{name} ({'×'.join(map(str, shape)) or 1})" for name, shape in shapes.items())
         example = (matrices or list(shapes))[0]
-        raise InputError(f"{path} holds {listing}. Name one, as in --variable {example}.")
+        absent = f"has no array {variable!r}. It " if variable else ""
+        raise InputError(f"{path} {absent}holds {listing}. Name one, as in --variable {example}.")
     return candidates[0]
 
 

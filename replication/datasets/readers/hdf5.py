@@ -14,14 +14,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse
 
-from replication.core.errors import require
+from replication.core.errors import InputError, require
+from replication.core.warnings import warn
 from replication.datasets.dataset import Dataset
-from replication.datasets.readers.arrays import Variable, check_size, take
+from replication.datasets.readers import names
+from replication.datasets.readers.arrays import Variable, as_labels, check_size, take
 from replication.datasets.readers.options import Options
 
 if TYPE_CHECKING:
     import h5py
 
+_SPARSE = ("csr_matrix", "csc_matrix")
 _MATLAB_NUMBERS = ("double", "single", "logical", "int", "uint")
 
 
@@ -30,17 +33,34 @@ def read(path: Path, options: Options) -> Dataset:
     with require("h5py", "formats").File(path, "r") as file:
         variables = dict(_variables(path, file, ""))
         name = options.variable or "X"
-        if not ("obs" in file and "var" in file and name.startswith(("X", "layers.", "raw.X"))):
-            return take(path, variables, options)
-        # AnnData has a row for each cell. The genes of its raw matrix may be more than those of the others.
-        genes = "raw/var" if name == "raw.X" else "var"
-        variables = {key: _turned(each) if len(each.shape) == 2 else each for key, each in variables.items()}
-        rows, columns = (
-            f"{key.replace('/', '.')}.{_attribute(file[key], '_index') or 'index'}" for key in (genes, "obs")
-        )
-        options = replace(options, row_names=options.row_names or rows, column_names=options.column_names or columns)
-        data = take(path, variables, replace(options, variable=name))
-        return replace(data, notes=(*data.notes, "turned, so that AnnData's observations are columns"))
+        if "obs" in file and "var" in file and name.startswith(("X", "layers.", "raw.X")):
+            data = _anndata(path, file, variables, replace(options, variable=name))
+            of_types = "raw.var.feature_types" if name == "raw.X" else "var.feature_types"
+        else:
+            data, of_types = take(path, variables, options), "matrix.features.feature_type"
+        types = as_labels(variables[of_types].load()) if of_types in variables else ()
+        return names.with_feature_types(data, types, options)
+
+
+def _anndata(path: Path, file: h5py.File, variables: dict[str, Variable], options: Options) -> Dataset:
+    """AnnData has a row for each cell. The genes of its raw matrix may be more than those of the others."""
+
+    def index_of(table: str) -> str | None:
+        item = file.get(table.replace(".", "/"), file.get(table))  # Before version 0.7, raw.var was one name.
+        index = f"{table}.{item is not None and (_attribute(item, '_index') or 'index')}"
+        return index if index in variables else None
+
+    variables = {key: _turned(each) if len(each.shape) == 2 else each for key, each in variables.items()}
+    rows, columns = index_of("raw.var" if options.variable == "raw.X" else "var"), index_of("obs")
+    options = replace(options, row_names=options.row_names or rows, column_names=options.column_names or columns)
+    data = take(path, variables, options)
+    others = [f"--variable {key}" for key in variables if key.startswith("layers.") or key == "raw.X"]
+    if options.variable == "X" and others and data.matrix.min() < 0:
+        scaled = f"X in {path} has negative entries, so it has probably been scaled. Try {' or '.join(others)}."
+        if options.nonnegative:
+            raise InputError(f"{scaled} NMF needs V >= 0, such as counts.")
+        warn(scaled)
+    return replace(data, notes=(*data.notes, "turned, so that AnnData's observations are columns"))
 
 
 def _variables(path: Path, group: h5py.Group, prefix: str) -> Iterator[tuple[str, Variable]]:
@@ -48,17 +68,18 @@ def _variables(path: Path, group: h5py.Group, prefix: str) -> Iterator[tuple[str
         if item is None or key.startswith("#"):  # MATLAB keeps the contents of cells and objects under #refs#.
             continue
         name, matlab_class, is_group = prefix + key, _attribute(item, "MATLAB_class"), hasattr(item, "keys")
+        encoding = _attribute(item, "encoding-type")
         if "MATLAB_sparse" in item.attrs:
             shape = int(item.attrs["MATLAB_sparse"]), len(item["jc"]) - 1
             yield name, Variable(shape, partial(_sparse, path, item, ("data", "ir", "jc"), shape))
-        elif is_group and "indptr" in item:
+        elif is_group and (encoding in _SPARSE or (not encoding and {"data", "indices", "indptr"} <= set(item))):
             declared = (
                 item["shape"][:2] if "shape" in item else item.attrs.get("shape", item.attrs.get("h5sparse_shape"))
             )
             shape = int(declared[0]), int(declared[1])
             yield name, Variable(shape, partial(_sparse, path, item, ("data", "indices", "indptr"), shape))
             yield from ((key, each) for key, each in _variables(path, item, f"{name}.") if each.is_text)
-        elif is_group and ("codes" in item or "mask" in item) and "encoding-type" in item.attrs:
+        elif is_group and (encoding == "categorical" or encoding.startswith("nullable-")):
             yield name, Variable(item.get("codes", item.get("mask")).shape, partial(_anndata_column, path, item), True)
         elif is_group:
             yield from _variables(path, item, f"{name}.") if matlab_class in ("", "struct") else ()
@@ -66,8 +87,12 @@ def _variables(path: Path, group: h5py.Group, prefix: str) -> Iterator[tuple[str
             yield from _matlab(path, item, name, matlab_class)
         elif item.dtype.kind in "biuf" or (item.dtype.kind in "SO" and item.ndim == 1):
             yield name, Variable(item.shape or (), partial(_load, path, item), item.dtype.kind in "SO")
-        elif "index" in (item.dtype.names or ()):  # AnnData wrote its annotations like this before version 0.7.
-            yield f"{name}.index", Variable(item.shape, lambda item=item: _load(path, item)["index"], True)  # type: ignore[misc]
+        elif item.dtype.names and item.dtype[0].kind in "SO":  # Before version 0.7, AnnData's tables were records.
+            yield f"{name}.index", Variable(item.shape, partial(_first_field, path, item), True)
+
+
+def _first_field(path: Path, item: h5py.Dataset) -> np.ndarray:
+    return _load(path, item)[item.dtype.names[0]]
 
 
 def _matlab(path: Path, item: h5py.Dataset, name: str, matlab_class: str) -> Iterator[tuple[str, Variable]]:
@@ -113,8 +138,8 @@ def _anndata_column(path: Path, group: h5py.Group) -> np.ndarray:
     if "codes" not in group:
         return _load(path, group["values"])
     categories = group["categories"]
-    names = _anndata_column(path, categories) if hasattr(categories, "keys") else _load(path, categories)
-    return np.append(names.astype(object), "")[_load(path, group["codes"])]  # The code -1 stands for no value.
+    values = _anndata_column(path, categories) if hasattr(categories, "keys") else _load(path, categories)
+    return np.append(values.astype(object), "")[_load(path, group["codes"])]  # The code -1 stands for no value.
 
 
 def _turned(variable: Variable) -> Variable:

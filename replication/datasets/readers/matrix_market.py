@@ -4,7 +4,6 @@ NumPy parses the entries. SciPy's reader would keep the start of a number that i
 """
 
 import re
-from operator import methodcaller
 from pathlib import Path
 
 import numpy as np
@@ -34,13 +33,12 @@ def read(path: Path, options: Options) -> Dataset:
     M, N, *entries = map(int, next(line for line in lines if line.strip()[:1] not in ("%", "")).split())
     sign = {"general": 0, "skew-symmetric": -1}.get(symmetry, 1)  # The other triangle is this times the one stored.
     count = entries[0] if layout == "coordinate" else M * (M + sign) // 2 if sign else M * N
-    check_size(path, (M, N), (64 if sign else 32 if entries else 16) * count)
-    columns = [("row", "i4"), ("column", "i4")] if layout == "coordinate" else []
+    check_size(path, (M, N), (80 if sign else 48 if entries else 16) * count)
+    columns = [("row", "f8"), ("column", "f8")] if layout == "coordinate" else []
     columns += [] if field == "pattern" else [("value", "f8")]
-    try:  # Fortran writes 1.5D+03.
-        table = np.loadtxt(
-            map(methodcaller("replace", "D", "e"), lines), columns, comments="%", ndmin=1, max_rows=count + 1
-        )
+    try:  # Fortran writes 1.5D+03 or 1.5d3.
+        with_e = (line.replace("D", "e").replace("d", "e") for line in lines)
+        table = np.loadtxt(with_e, columns, comments="%", ndmin=1, max_rows=count + 1)
     except ValueError as error:
         cause = re.sub(r";.*|\.$", "", str(error))
         raise InputError(
@@ -55,9 +53,27 @@ def read(path: Path, options: Options) -> Dataset:
         values = values.astype(np.int64)
     if layout == "array" and not sign:
         return as_dataset(path, np.ascontiguousarray(values.reshape(N, M).T))
-    i, j = (table["row"] - 1, table["column"] - 1) if entries else np.triu_indices(M, int(sign < 0))[::-1]
+    if entries:
+        i, j = _indices(path, "row", table["row"], M), _indices(path, "column", table["column"], N)
+    else:
+        j, i = np.triu_indices(M, int(sign < 0))
     if sign:
         off = i != j
+        if np.isin((i * np.int64(M) + j)[i < j], (j * np.int64(M) + i)[i > j]).any():
+            raise InputError(
+                f"{path} is declared {symmetry}, and yet gives some entries in both triangles, which would count "
+                "twice. Keep one triangle, or declare it general in line 1."
+            )
         i, j, values = np.append(i, j[off]), np.append(j, i[off]), np.append(values, sign * values[off])
     matrix = sparse.coo_matrix((values, (i, j)), shape=(M, N))
     return as_dataset(path, matrix if entries else matrix.toarray())
+
+
+def _indices(path: Path, name: str, written: np.ndarray, count: int) -> np.ndarray:
+    is_valid = (written == written.round()) & (written >= 1) & (written <= count)
+    if not is_valid.all():
+        raise InputError(
+            f"Entry {is_valid.argmin() + 1} of {path} has the {name} {written[is_valid.argmin()]:.15g}. Give a whole "
+            f"number from 1 to {count}."
+        )
+    return written.astype(np.int32) - 1

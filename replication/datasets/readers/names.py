@@ -3,6 +3,7 @@
 import csv
 import re
 import shlex
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
@@ -13,6 +14,8 @@ from scipy import sparse
 
 from replication.core import checks
 from replication.core.errors import InputError
+from replication.core.warnings import warn
+from replication.core.wording import listed
 from replication.datasets.dataset import Dataset
 from replication.datasets.readers import text
 from replication.datasets.readers.options import Options
@@ -82,7 +85,30 @@ def from_files(data: Dataset, path: Path, options: Options, must_fit: bool = Fal
             if must_fit:
                 raise InputError(f"{problem}. Use the files that were written together.")
             data = replace(data, notes=(*data.notes, problem))
+    for name in filter(_is_10x_features, found):
+        lines = (line.rstrip("\r\n").split("\t") for line in text.lines(path.with_name(name), options.encoding))
+        data = with_feature_types(data, [cells[2] for cells in lines if len(cells) > 2], options)
     return data
+
+
+def with_feature_types(data: Dataset, types: Sequence[str], options: Options) -> Dataset:
+    """10x Genomics gives each row a type. Drop the types that `drop` names, and warn if several are left."""
+    if len(types) != data.matrix.shape[0]:
+        return data
+    if found := find(options.drop, types):
+        data = _without(data, 0, found)
+    unwanted = {types[rows[0]] for rows in found.values()}
+    if len(counts := Counter(kind for kind in types if kind not in unwanted).most_common()) > 1:
+        warn(
+            f"The rows of {data.name} are features of several types, whose counts are not comparable: "
+            f"{listed(f'{count:,} of {kind}' for kind, count in counts)}. To keep only {counts[0][0]}, give "
+            f"{' '.join(drop_option(kind) for kind, _ in counts[1:])}."
+        )
+    return data
+
+
+def _is_10x_features(name: str) -> bool:
+    return bool(re.search(r"(features|genes)\.tsv$", text.plain_name(Path(name)).name))
 
 
 def undecided(fitting: list[str], side: int) -> str:
@@ -125,7 +151,7 @@ def _read(path: Path, encoding: str, lengths: Sequence[int]) -> list[str]:
     is_one_too_long = len(rows) not in lengths and len(rows) - 1 in lengths
     if has_empty_corner or (is_one_too_long and _HEADING.fullmatch(rows[0][0].strip(' "'))):
         rows = rows[1:]
-    is_10x = re.search(r"(features|genes)\.tsv$", text.plain_name(path).name)
+    is_10x = _is_10x_features(path.name)
     takes_second = all(len(row) > 1 and (is_10x or row[0].isdecimal()) for row in rows)
     return [row[takes_second].strip() for row in rows]
 
@@ -152,18 +178,22 @@ def drop(data: Dataset, wanted: Sequence[str]) -> Dataset:
     for side in (1, 0):
         labels, count = (data.row_labels, data.column_labels)[side], data.matrix.shape[side]
         found = find([name for name in wanted if name not in data.dropped], labels or (), count if side else 0)
-        if found:
-            kept = np.delete(np.arange(count), [j for positions in found.values() for j in positions])
-            if not len(kept):
-                raise InputError(f"--drop leaves no {SIDES[side]} of {data.name}. Drop fewer.")
-            if sparse.issparse(matrix := data.matrix):
-                matrix = matrix.tocsr()
-            else:
-                checks.fits_in_memory(f"{data.name}, after --drop,", matrix.nbytes, "Save it without those.")
-            data = replace(data, matrix=matrix[:, kept] if side else matrix[kept], dropped=(*data.dropped, *found))
-            labels = labels and tuple(labels[j] for j in kept)
-            data = replace(data, column_labels=labels) if side else replace(data, row_labels=labels)
+        data = _without(data, side, found) if found else data
     return replace(data, notes=(*data.notes, f"dropped {examples(data.dropped, 12)}")) if data.dropped else data
+
+
+def _without(data: Dataset, side: int, found: dict[str, list[int]]) -> Dataset:
+    kept = np.delete(np.arange(data.matrix.shape[side]), [j for positions in found.values() for j in positions])
+    if not len(kept):
+        raise InputError(f"--drop leaves no {SIDES[side]} of {data.name}. Drop fewer.")
+    if sparse.issparse(matrix := data.matrix):
+        matrix = matrix.tocsr()
+    else:
+        checks.fits_in_memory(f"{data.name}, after --drop,", matrix.nbytes, "Save it without those.")
+    data = replace(data, matrix=matrix[:, kept] if side else matrix[kept], dropped=(*data.dropped, *found))
+    labels = (data.row_labels, data.column_labels)[side]
+    labels = labels and tuple(labels[j] for j in kept)
+    return replace(data, column_labels=labels) if side else replace(data, row_labels=labels)
 
 
 def check_dropped(wanted: Sequence[str], *datasets: Dataset) -> None:

@@ -18,12 +18,13 @@ def read(path: Path, options: Options) -> Dataset:
         frame = file.read().to_pandas()
     if frame.empty:
         raise InputError(f"{path} holds an empty table. Save one with some rows and columns.")
-    header = [str(name) for name in frame.columns]
+    header, levels = [str(name) for name in frame.columns], 0
     if frame.index.names != [None] or type(frame.index).__name__ != "RangeIndex":  # pandas has saved its index.
         header = [str(name or "") for name in frame.index.names] + header
-        frame = frame.reset_index(allow_duplicates=True)
+        levels, frame = frame.index.nlevels, frame.reset_index(allow_duplicates=True)
         options = replace(options, index=options.index is not False)
     frame.columns = range(len(header))
     frame = frame.astype({j: float for j, kind in enumerate(frame.dtypes) if kind.kind == "b"})
     sample = [list(map(str, row)) for row in frame.head(100).to_numpy(object, na_value="")]
-    return Columns(str(path), header, sample, range(1, len(frame) + 1), options).dataset(path.name, frame, ".")
+    columns = Columns(str(path), header, sample, range(1, len(frame) + 1), options, known_labels=levels)
+    return columns.dataset(path.name, frame, ".")

@@ -57,13 +57,19 @@ def holm(p_values: ArrayLike, family_size: int | None = None) -> np.ndarray:
 
 
 def friedman(scores: pd.DataFrame) -> float:
-    """The p-value of Friedman's test that the columns rank alike within the rows, by the χ² approximation.
+    """The p-value of Friedman's test that the columns rank alike within the rows, by permuting each row.
 
     It is NaN with fewer than three columns or three rows, and if every row is one tie.
     """
     if min(scores.shape) < 3 or (scores.nunique(axis=1) == 1).all():
         return np.nan
-    return float(stats.friedmanchisquare(*scores.to_numpy().T).pvalue)
+
+    def spread(*columns: np.ndarray, axis: int) -> np.ndarray:
+        return sum(np.square(column.sum(axis)) for column in columns)  # type: ignore[return-value]
+
+    ranks = scores.rank(axis=1).to_numpy().T
+    test = stats.permutation_test(ranks, spread, permutation_type="samples", alternative="greater", rng=0)
+    return float(test.pvalue)
 
 
 def geometric_mean(values: ArrayLike) -> Interval:

@@ -1,6 +1,5 @@
 """A paper's folder, as its paper.toml describes it."""
 
-import ast
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -11,6 +10,8 @@ from typing import get_args, get_origin
 
 from replication.core.errors import InputError
 from replication.core.solvers import suggestion
+from replication.experiments.runs.loading import Reference
+from replication.experiments.verdicts import claims_in
 
 FILE_NAME = "paper.toml"
 NAME = re.compile(r"\w[\w-]*")  # Experiments and figures give their names to files.
@@ -119,13 +120,8 @@ class Paper:
         """The name of each claim's function by the claim's id, in the order of the file."""
         if not self.claims:
             return {}
-        path = self.folder / self.claims
-        try:
-            statements = ast.parse(path.read_bytes(), path).body
-        except (SyntaxError, ValueError) as error:
-            raise InputError(f"{path} is not valid Python: {error}.") from error
-        functions = [each for each in statements if isinstance(each, ast.FunctionDef) and each.decorator_list]
-        return {function.name.upper(): function.name for function in functions}
+        with Reference.parse(self.claims, self.folder).loaded() as module:
+            return {claim.id: name for name, claim in claims_in(module).items()}
 
 
 def _mistake_in_keys(content: Mapping[str, object]) -> str | None:

@@ -5,7 +5,8 @@ from time import perf_counter, sleep
 from typing import TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+
+from replication.kernels.compiling import limited_threads
 
 ROUNDS, ENOUGH_SECONDS = 15, 0.7
 Answer = TypeVar("Answer")
@@ -23,7 +24,7 @@ def take_turns(
     """The median seconds and the last answer of calls that report both. Each is repeated until it has had enough."""
     spent: dict[str, list[float]] = {name: [] for name in calls}
     answers = {}
-    with threadpool_limits(threads):
+    with limited_threads(threads):
         for _ in range(ROUNDS):
             for name, call in calls.items():
                 if sum(spent[name]) < ENOUGH_SECONDS:

@@ -15,13 +15,14 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from time import perf_counter, process_time
 from typing import BinaryIO
 
 from numba.core import event
 
 from replication.core.errors import InputError, MissingExtra
+from replication.core.warnings import collected
 from replication.experiments.runs import user_code
 from replication.experiments.runs.loading import explain
 from replication.experiments.runs.specs import Call, Result, own_hash
@@ -34,6 +35,15 @@ FAILURE = "failure"
 
 def failure(status: str, message: str, details: str = "") -> Result:
     return {"status": status, "message": message, FAILURE: details}
+
+
+def end_group(leader: int) -> None:
+    """Kill a worker with every process that its solver has started. Windows has no such groups."""
+    with suppress(OSError):  # They have all ended already.
+        if sys.platform == "win32":
+            os.kill(leader, signal.SIGTERM)
+        else:
+            os.killpg(leader, signal.SIGKILL)
 
 
 class _CompilationWatch(event.Listener):
@@ -82,7 +92,9 @@ def _answer(call: Call, data: Mapping[str, object], watch: _CompilationWatch) ->
     if own_hash(call.own_modules) != call.own_hash:
         return OTHER_CODE
     try:
-        result = _run(call, data, watch)
+        with collected() as warnings:
+            result = _run(call, data, watch)
+        result |= {"warnings": "\n".join(warnings)} if warnings else {}
     except (InputError, MissingExtra) as error:
         result = failure("refused", str(error))
     except BaseException as error:
@@ -97,6 +109,7 @@ def _receive(source: BinaryIO, inbox: "queue.Queue[bytes]") -> None:
         while True:
             inbox.put(pickle.load(source))
     finally:
+        end_group(os.getpid())
         os._exit(0)
 
 

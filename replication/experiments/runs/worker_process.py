@@ -54,7 +54,7 @@ class WorkerProcess:
 
         def give_up() -> None:
             overdue.set()
-            process.kill()
+            worker.end_group(process.pid)
 
         timer = threading.Timer(0, give_up)
         try:
@@ -97,7 +97,7 @@ class WorkerProcess:
         """End the process at once. Another thread may be waiting for its run."""
         process, self._process = self._process, None
         if process and process.stdin and process.stdout:
-            process.kill()
+            worker.end_group(process.pid)
             process.wait()
             with suppress(OSError):
                 process.stdin.close()

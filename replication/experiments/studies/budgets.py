@@ -14,7 +14,7 @@ UNITS = ("epochs", "passes", "seconds")
 PATIENCE = 100  # After this many iterates with one objective, a run need not use up its passes or seconds.
 MOST_RESTARTS = 24
 IDLE = "The solver never improved or changed its start, which is not optimal. Check that it yields each new point."
-START_SCORED = "The first iteration took more than the budget, so the start is scored."
+START_SCORED = "The first iteration took more than the budget, so the run never left its start."
 Answer = dict[str, np.ndarray]
 """The factors W and H, or the solution x."""
 Iterate = TypeVar("Iterate")
@@ -95,7 +95,7 @@ class Recorder(Generic[Iterate]):
         if self.repeats >= PATIENCE:
             return "stalled", f"The objective did not change in {PATIENCE} iterations, so the run was ended early."
         if self.last is None:
-            return f"max_{self.budget.unit}", START_SCORED
+            return "idle", START_SCORED
         return f"max_{self.budget.unit}", f"The budget of {self.budget.unit} was spent."
 
     def curve(self, errors: np.ndarray) -> np.ndarray:
@@ -165,5 +165,5 @@ def _joined(problem: Problem, seed: int, budget: Budget, calls: dict[int, Trace]
         return Trace(status, message, curve, start, first.objective, False)
     last = calls[max(calls)]
     if last.status not in (*FAILED, "converged") and budget.unit != "epochs":
-        last = replace(last, status=status, message=f"The budget of {budget.unit} was spent.")
+        last = replace(last, status=f"max_{budget.unit}", message=f"The budget of {budget.unit} was spent.")
     return replace(last, curve=curve, passes_counted=False)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from replication.core import files
-from replication.core.wording import listed, slugs
+from replication.core.wording import counted, listed, slugs
 from replication.experiments import citations, provenance
 from replication.experiments.analysis.report import seconds_to_solve
 from replication.experiments.analysis.results import FAILED, EntryFacts, Results
@@ -73,7 +73,7 @@ def tabulate(study: Study, tuning: Tuning, finished: list[FinishedRun]) -> Resul
     everything = pd.DataFrame([run.row() for run in finished])
     measures = [metric.measure for metric in study.metrics]
     columns = dict.fromkeys(
-        [*RUN_COLUMNS, *(each.column for each in measures), *MACHINE_COLUMNS, "competing", "message"]
+        [*RUN_COLUMNS, *(each.column for each in measures), *MACHINE_COLUMNS, "competing", "warnings", "message"]
     )
     runs = everything.reindex(columns=list(columns)).rename(columns={"competing": "seconds_competing"})
     notices = [*study.notices, *tuning.notices(), *_notices_of_runs(study, everything)]
@@ -118,10 +118,15 @@ def _curves(finished: list[FinishedRun]) -> pd.DataFrame:
 
 def _notices_of_runs(study: Study, runs: pd.DataFrame) -> Iterator[str]:
     yield from _notices_of_metrics(study, runs)
+    if "warnings" in runs:
+        warned = runs.assign(sentence=runs.warnings.str.split("\n")).explode("sentence").dropna(subset="sentence")
+        # Sentences that differ only in their numbers are given once.
+        for _, alike in warned.groupby(warned.sentence.str.replace(r"[\d.e+-]*\d", "", regex=True), sort=False):
+            yield f"{counted(len(alike), 'run')} of {listed(alike.label.unique())} warned: {alike.sentence.iloc[0]}"
     for unit, unstarted in runs[runs.message == START_SCORED].groupby("budget", sort=False):
         yield (
             f"In {len(unstarted)} runs of {listed(unstarted.label.unique())}, one iteration took more than the budget "
-            f"of {unit}, so the start was scored. Raise that budget."
+            f"of {unit}, so they are idle. Raise that budget."
         )
     if from_svd := dict.fromkeys(each.facts.data for each in study.problems if each.facts.init != "random"):
         yield (

@@ -35,7 +35,7 @@ NMF_KEYS = (
     *("transpose", "missing", "optional", "drop", "sheet", *READING),
 )
 QP_KEYS = ("source", "size", "A", "b", "lower", "upper", "B", "c", "optional", "drop", "sheet", *READING)
-QP_SOURCES = {f"qp-{name}": name for name in (*qp_problems.FAMILIES, *qp_problems.SPARSE_FAMILIES) if " " not in name}
+QP_SOURCES = qp_problems.NAMES
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from replication.experiments.runs.loading import explain
 from replication.experiments.studies.study_file import Study
-from replication.experiments.verdicts import NO_EFFECT, Claim, Finding, timed
+from replication.experiments.verdicts import NO_EFFECT, Claim, Finding, claims_in, timed
 
 
 def judge(study: Study, runs: pd.DataFrame) -> list[dict[str, object]]:
@@ -16,7 +16,7 @@ def judge(study: Study, runs: pd.DataFrame) -> list[dict[str, object]]:
         return []
     titles = [posed.facts.title for posed in study.problems]
     with study.claims.loaded() as module:
-        claims = [each for each in vars(module).values() if isinstance(each, Claim)]
+        claims = claims_in(module).values()
         return [replace(each, function=list).judged(titles, _marked_findings(each, runs)) for each in claims]
 
 

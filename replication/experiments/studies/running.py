@@ -10,6 +10,7 @@ import pandas as pd
 
 from replication.core import checks, files
 from replication.core.errors import InputError
+from replication.core.warnings import collected
 from replication.experiments import manifest, provenance
 from replication.experiments.analysis.report import write_report
 from replication.experiments.runs.executors import THREADS, executor
@@ -89,7 +90,9 @@ def run_table(file: Table, base: Path, out: Path, command: str, quick: bool, exe
     if execution.time_limit is not None:
         checks.number("--time-limit", execution.time_limit, 0, above=True)
     rules = race.read_rules(file) if "race" in file else None
-    study = read_study(file, base, quick)
+    with collected() as warnings:
+        study = read_study(file, base, quick)
+    study.notices.extend(warnings)
     with (
         Runner(executor(execution.jobs, execution.scheduler), execution.fresh) as runner,
         TemporaryDirectory() as temporary,

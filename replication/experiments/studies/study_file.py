@@ -19,7 +19,7 @@ from replication.experiments.studies.data_entries import AbsentFile, PosedProble
 from replication.experiments.studies.measuring import Metric
 from replication.experiments.studies.solver_entries import Contestant
 from replication.experiments.studies.toml_tables import Table
-from replication.experiments.verdicts import Claim
+from replication.experiments.verdicts import claims_in
 
 KEYS = (
     *("title", "problem", "seeds", "reference", "metrics", "claims", "bibliography", "tolerances"),
@@ -221,6 +221,6 @@ def _claims(file: Table, folder: Path) -> Reference | None:
             raise InputError(f'{name!r} is no Python file. Give one, such as "claims.py".')
         reference = Reference.parse(name, folder)
         with reference.loaded() as module:
-            if not any(isinstance(value, Claim) for value in vars(module).values()):
+            if not claims_in(module):
                 raise InputError(f"{name} holds no claim. Mark each rule with @claim, as `replicate new` shows.")
     return reference

@@ -146,7 +146,7 @@ def test_the_overall_ranking_by_hand():
     assert table.label.tolist() == ["a", "b", "c"] and table.place.tolist() == [1, 1, 3]
     assert table.mean_rank.tolist() == [1.5, 1.5, 3] and table.first_places.tolist() == [2, 2, 0]
     assert table.ratio_to_best.tolist() == pytest.approx([2 ** (1 / 3), 2 ** (1 / 3), 4])
-    assert table.friedman_p[0] == pytest.approx(stats.friedmanchisquare([1, 2, 1], [2, 1, 1], [3, 3, 3]).pvalue)
+    assert table.friedman_p[0] == pytest.approx(1 / 9)  # This is the chance that one solver is last thrice.
     one_data_set = replace(results, problems=[replace(problem, data="same") for problem in results.problems])
     assert ranking.overall(one_data_set, summary_of(results)).friedman_p.isna().all()
 

@@ -52,7 +52,7 @@ def test_a_strangers_paper_gets_figures_verdicts_and_references(out, replicate):
     assert set(contents(out)) == PAGES | files_of("errors", "totals")
     manifest, claims = read_folder(out)
     assert {claim["id"]: claim["verdict"] for claim in claims} == {"H1": "reproduced", "H2": "not reproduced"}
-    assert manifest["seeds"] == [0, 1, 2, 3, 4] and list(manifest["data"]) == ["numbers.csv (real, 3×2)"]
+    assert manifest["seeds"] == [0, 1, 2, 3, 4] and list(manifest["data"]) == ["numbers.csv (3×2)"]
     assert "H1   reproduced" in replicate("claims", "--dir", out).out
     page = (out / "index.html").read_text("utf-8")
     assert "Heron on square roots" in page and "@book{heron" in page and "SVPAGMU" not in page

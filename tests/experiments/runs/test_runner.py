@@ -196,12 +196,12 @@ def test_a_killed_dask_worker_costs_a_study_only_time(worker, client, cluster):
         np.testing.assert_array_equal(errors(Runner(killing, fresh=True)), errors(Runner(worker, fresh=True)))
 
 
-def test_a_scheduler_that_goes_away_keeps_the_finished_runs(monkeypatch):
+def test_a_scheduler_that_goes_away_keeps_the_finished_runs(on_loopback, monkeypatch):
     from distributed import LocalCluster
 
     monkeypatch.setattr(plumbing, "CONNECT_SECONDS", 1)
     slow = [replace(spec, arguments=spec.arguments | {"epochs": 400}) for spec in SPECS]
-    with LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as local:
+    with LocalCluster(n_workers=1, threads_per_worker=1, **on_loopback) as local:
         runner = Runner(Watched(executors.executor(scheduler=local.scheduler_address), local.close))
         with pytest.raises(ClusterError, match="scheduler"):
             errors(runner, slow)

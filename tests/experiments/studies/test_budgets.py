@@ -66,7 +66,7 @@ def test_stepped_and_restarted_solvers_give_the_same_kind_of_curve(problem, cloc
 @pytest.mark.parametrize("restarted", [False, True])
 def test_a_first_iteration_over_the_budget_gains_nothing(problem, clock, restarted):
     trace = follow(problem, partial(Ticking, clock, restarted), 0, Budget("seconds", 0.5))
-    assert len(trace.curve) == 1 and trace.status == "max_seconds" and "start is scored" in trace.message
+    assert len(trace.curve) == 1 and trace.status == "idle" and "more than the budget" in trace.message
     np.testing.assert_array_equal(trace.answer["H"], problem.start(0)["H"])
 
 

@@ -28,6 +28,8 @@ class Columns:
     line_numbers: Sequence[int]
     options: Options
     notes: list[str] = field(default_factory=list)
+    known_labels: int = 0
+    """The file says that so many of its first columns are labels."""
 
     def refusal(self, row: int, column: int, problem: str) -> InputError:
         return InputError(f"{self.file}, line {self.line_numbers[row]}, column {column + 1}: {problem}")
@@ -58,7 +60,9 @@ class Columns:
         follows_labels = index or (index is None and first not in self.kept)
         for column in self.kept if self.options.index is not False else ():
             if column > first:
-                is_label = self.header and labels.holds_identifiers(self.header[column], self.sample, column)
+                is_label = column < self.known_labels or bool(
+                    self.header and labels.holds_identifiers(self.header[column], self.sample, column)
+                )
                 is_label = is_label or (follows_labels and column < end - 1 and labels.holds_text(self.sample, column))
                 follows_labels = follows_labels and is_label
                 found += [column] if is_label else []
@@ -182,6 +186,8 @@ class Columns:
         ]
         if self.options.header is None and not self.header and M > 1 and N > 4 and labels.has_even_steps(matrix[0]):
             notes.append("the first row has even steps like an axis, so give --header if it is not data")
+        elif self.options.header is None and not self.header and self.of_labels:
+            notes.append(f"line {self.line_numbers[0]} was taken as data, so give --header if it names the columns")
         return notes
 
 

@@ -1,5 +1,12 @@
+from functools import cache
+
 from replication.experiments.analysis.statistics import paired
 from replication.experiments.verdicts import always, claim, lower
+
+
+@cache
+def limit():
+    return 20
 
 
 @claim("Heron's method beats bisection.", figure="errors", citations="heron")
@@ -11,4 +18,4 @@ def h1(runs):
 
 @claim("Every column sums to <b>less</b> than 20.")
 def h2(runs):
-    return [always("Columns under 20", runs.total[0] < 20)]
+    return [always("Columns under 20", runs.total[0] < limit())]
