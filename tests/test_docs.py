@@ -8,7 +8,8 @@ import pandas as pd
 
 from replication import nqp
 from replication.experiments.runs.loading import Reference
-from replication.experiments.studies import data_entries, measuring, solver_entries, study_file
+from replication.experiments.studies.kinds import KINDS
+from replication.experiments.studies.schema import SolverEntry, StudyFile, Tuning
 
 
 def blocks(path, language):
@@ -37,8 +38,9 @@ def test_the_worked_example(root, replicate):
 
 def test_every_key_of_a_study_file_is_described(root):
     page = (root / "docs" / "study-file.md").read_text("utf-8")
-    metrics = [each.measure.column for each in (*measuring.NMF_METRICS, *measuring.QP_METRICS)]
-    keys = [*study_file.KEYS, *data_entries.NMF_KEYS, *data_entries.QP_KEYS, *solver_entries.KEYS, *metrics]
+    models = [StudyFile, SolverEntry, Tuning, *(each for kind in KINDS.values() for each in (kind.entry, kind.race))]
+    keys = [key for model in models for key in model.model_fields]
+    keys += [metric.measure.column for kind in KINDS.values() for metric in kind.metrics]
     assert not [key for key in keys if not re.search(rf"`\[?{key}\b", page)]
 
 

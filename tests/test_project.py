@@ -8,8 +8,8 @@ import tomllib
 
 from replication import datasets
 from replication.experiments import citations
-from replication.experiments.studies import race, solver_entries, study_file
-from replication.experiments.studies.toml_tables import Table, read_toml
+from replication.experiments.studies.kinds import KINDS
+from replication.experiments.studies.schema import StudyFile
 
 
 def test_the_engine_names_no_paper_claim_or_data_set(root):
@@ -28,13 +28,11 @@ def test_the_engine_names_no_paper_claim_or_data_set(root):
 
 def test_the_committed_study_files_are_sound_and_the_leaderboard_has_every_solver(root):
     for path in (root / "benchmarks").rglob("*.toml"):
-        file = Table(read_toml(path), path.name)
-        file.allow_only(study_file.KEYS)
-        assert "race" not in file or race.read_rules(file).pacemaker in file.table("solver")
-    entries = read_toml(root / "benchmarks" / "leaderboard.toml")["solver"]
-    installed = {
-        name for name, solver in solver_entries.REGISTRIES["nmf"].makers.items() if getattr(solver, "in_extra", True)
-    }
+        file = StudyFile.of(tomllib.loads(path.read_text("utf-8")))
+        if file.race is not None:
+            KINDS[file.problem].race.of(file.race).check(file.reference, list(file.solver))
+    entries = tomllib.loads((root / "benchmarks" / "leaderboard.toml").read_text("utf-8"))["solver"]
+    installed = {name for name, solver in KINDS["nmf"].solvers.makers.items() if getattr(solver, "in_extra", True)}
     assert {entry["use"] for entry in entries.values()} == installed
 
 

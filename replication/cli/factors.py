@@ -16,8 +16,7 @@ from replication.cli import factor_files, nmf_options
 from replication.core.errors import InputError
 from replication.core.status import Status
 from replication.datasets import Dataset, known_components
-from replication.experiments.studies import problem_options
-from replication.experiments.studies.toml_tables import Table
+from replication.experiments.studies.objective_keys import ObjectiveKeys, alters_loss
 from replication.nmf.divergence import beta_of, name_of
 from replication.nmf.fitting import Progress
 from replication.nmf.scoring import History
@@ -52,7 +51,8 @@ def problem_arguments(stated: nmf_options.Stated, data: Dataset, init: str | nmf
     if "fixed_W" in keys:
         known = known_components.read(keys["fixed_W"], data)
         fixed_W = pd.DataFrame(known.matrix, columns=known.column_labels)
-    return problem_options.read(Table(keys, origin="")) | {"fixed_W": fixed_W, "starts": keys.get("starts", 1)}
+    objective = ObjectiveKeys.of({key: keys[key] for key in ObjectiveKeys.model_fields if key in keys})
+    return objective.options() | {"fixed_W": fixed_W, "starts": keys.get("starts", 1)}
 
 
 def labelled(result: nmf.Result, data: Dataset) -> nmf.Result:
@@ -77,7 +77,7 @@ class Recorder:
         if self.best is None or now.objective <= self.best[0].objective:
             self.best = now, self.epochs
         if monotonic() - self.shown > PROGRESS_SECONDS:
-            objective = f", objective {now.objective:.6g}" if problem_options.alters_loss(self.problem) else ""
+            objective = f", objective {now.objective:.6g}" if alters_loss(self.problem) else ""
             print(f"Epoch {now.iteration}: relative error {now.relative_error:.6g}{objective}", file=sys.stderr)
             self.shown = monotonic()
 

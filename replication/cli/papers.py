@@ -73,7 +73,7 @@ def figures(
 def pages(folder: Annotated[Path, Option("--dir", "--out", help="A folder of figures.")] = Path("figures")) -> None:
     """Write the gallery and the article again from a folder's results, without running anything."""
     from replication import papers
-    from replication.experiments.manifest import read_manifest
+    from replication.experiments.folders import read_manifest
     from replication.experiments.paper.options import Options
     from replication.experiments.paper.pages import write
 
@@ -86,7 +86,7 @@ def pages(folder: Annotated[Path, Option("--dir", "--out", help="A folder of fig
 
 def claims(folder: Folder = Path("figures")) -> None:
     """Print the verdict on each claim."""
-    from replication.experiments.manifest import read_folder
+    from replication.experiments.folders import read_folder
     from replication.reports import evidence
 
     manifest, entries = read_folder(folder)

@@ -86,8 +86,9 @@ def compare(
     reading: options.Reading,
 ) -> None:
     """Run solvers on data sets from shared starts, and rank them. This is a short way to write a study."""
+    from replication.experiments import folders
     from replication.experiments.studies import running
-    from replication.experiments.studies.toml_tables import Table
+    from replication.experiments.studies.study_file import read_study
 
     sources, ranks = list(dict.fromkeys(sources)), nmf_options.ranks(rank or [])
     is_qp = set(sources) <= set(QP_NAMES)
@@ -109,7 +110,8 @@ def compare(
     study |= {"choose_rank": True} if len(ranks) > 1 else {}
     study |= {"tuning": {"trials": trials}} if trials else {}
     execution = running.Execution(fresh, jobs, scheduler, time_limit)
-    _show(running.run_table(Table(study, origin=""), Path(), out, running.COMPARE, False, execution))
+    folders.check(out, running.ALWAYS_WRITTEN, quick=False)
+    _show(running.run_study(read_study(study, "", Path()), out, running.COMPARE, execution))
 
 
 def _names(sources: list[str]) -> list[str]:
@@ -131,7 +133,7 @@ def verify(
 ) -> None:
     """Compute the results again and compare them with a folder's, times aside. The folder is not changed."""
     from replication import papers
-    from replication.experiments.manifest import read_folder
+    from replication.experiments.folders import read_folder
     from replication.experiments.studies import running
     from replication.experiments.verify import differences
 

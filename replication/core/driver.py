@@ -14,6 +14,7 @@ from replication.core.errors import InputError
 from replication.core.status import Status
 
 PATIENCE = 25  # iterations without a move that make a stall
+LONGEST_PLATEAU = 100  # After this many iterates with one objective, a run need not use up its budget.
 BLOW_UP = 1e8  # times the size of the starting objective
 NEARLY_OPTIMAL = 1e-5  # an optimality measure at which rounding may keep a solver from moving
 UNMOVED = (
@@ -68,6 +69,10 @@ class Scorer(ABC, Generic[Point]):
         """False to skip a costly optimality check that is bound to fail."""
         return True
 
+    def passes(self, iteration: int) -> float:
+        """The passes that the solver has made over the data so far, for a problem that counts them."""
+        return math.nan
+
     def refine(self, point: Point) -> None:
         """Make `point.objective` exact, if `evaluate` only estimated it."""
         return
@@ -78,6 +83,9 @@ class Limits:
     iterations: int
     seconds: float
     tol: float
+    passes: float = math.inf
+    is_budget: bool = False
+    """An iterate that costs more than the seconds or the passes is not taken. Otherwise it is the last."""
 
     @classmethod
     def checked(cls, name: str, iterations: int, seconds: float | None, tol: float) -> "Limits":
@@ -123,6 +131,7 @@ class Outcome:
 class Run(Outcome, Generic[Point]):
     point: Point
     history: History
+    passes: np.ndarray
 
 
 def copy_of_vector(iterate: object, length: int) -> np.ndarray:
@@ -167,11 +176,12 @@ def drive(
     """
     stream = iter(iterates)
     point = best = start
-    objective, seconds = [start.objective], [0.0]
+    objective, seconds, passes = [start.objective], [0.0], [problem.passes(0)]
     ordinary = max(abs(start.objective), problem.magnitude())
     since = 0  # the iteration at which `point` entered the history
     still = 0  # the iterations for which it has not moved
-    drawn = False  # whether the solver has been asked for an iterate
+    plateau = 0  # the iterations for which its objective has not changed
+    drawn = False  # whether the solver has been asked for an iterate within the limits
     status, detail, tol = Status.max_iterations, "", limits.tol
 
     def correct_history() -> None:
@@ -184,10 +194,16 @@ def drive(
         for iteration in range(1, limits.iterations + 1):
             if seconds[-1] >= limits.seconds:
                 raise Halt(Status.max_seconds)
+            if passes[-1] >= limits.passes:
+                raise Halt(Status.max_passes)
             with np.errstate(all="ignore"):  # overflow is reported as a status
                 began = perf_counter()
                 iterate = next(stream, _NO_MORE)
                 elapsed = perf_counter() - began
+                if limits.is_budget and seconds[-1] + elapsed > limits.seconds:
+                    raise Halt(Status.max_seconds)
+                if limits.is_budget and problem.passes(iteration) > limits.passes * (1 + 1e-12):
+                    raise Halt(Status.max_passes)
                 drawn = True
                 if iterate is _NO_MORE:
                     raise Halt(Status.stalled, ENDED)
@@ -199,10 +215,14 @@ def drive(
                 point, since = after, iteration
             objective.append(point.objective)
             seconds.append(seconds[-1] + elapsed)
+            passes.append(problem.passes(iteration))
+            plateau = plateau + 1 if objective[-1] == objective[-2] else 0
             best = point if point.objective <= best.objective else best
             answer = observe(iteration, seconds[-1], point) if observe else None
             if answer is True or answer is np.True_:
                 raise Halt(Status.interrupted)
+            if limits.is_budget and plateau >= LONGEST_PLATEAU:
+                raise Halt(Status.stalled, f"The objective did not change in {plateau} iterations.")
             if tol:
                 if problem.worth_checking(iteration, before, point, tol) and problem.optimality(point) <= tol:
                     raise Halt(Status.converged)
@@ -224,7 +244,8 @@ def drive(
         status, detail = Status.diverged, ""
     elif status in _UNDECIDED and drawn and _stuck_at_start(problem, start, point):
         status, detail = Status.stalled, UNMOVED
-    return Run(status, detail or status.message, point, History(np.array(objective), np.array(seconds)))
+    history = History(np.array(objective), np.array(seconds))
+    return Run(status, detail or status.message, point, history, np.array(passes))
 
 
 def _stuck_at_start(problem: Scorer[Point], start: Point, last: Point) -> bool:
@@ -233,4 +254,4 @@ def _stuck_at_start(problem: Scorer[Point], start: Point, last: Point) -> bool:
 
 
 _NO_MORE = object()
-_UNDECIDED = (Status.max_iterations, Status.max_seconds, Status.stalled)
+_UNDECIDED = (Status.max_iterations, Status.max_seconds, Status.max_passes, Status.stalled)

@@ -54,3 +54,9 @@ def check_writable(folder: Path) -> None:
             probe.write(b"\0")
     except OSError as error:
         raise InputError(f"{folder} cannot be written to ({error.strerror}). Give another --out.") from error
+
+
+def relative(path: str | Path, start: Path) -> str:
+    """A path that still holds when both are moved together. Windows has no path from one drive to another."""
+    path, start = Path(path).resolve(), start.resolve()
+    return Path(os.path.relpath(path, start) if path.anchor == start.anchor else path).as_posix()

@@ -9,6 +9,7 @@ class Status(StrEnum):
     converged = "converged"
     max_iterations = "max_iterations"
     max_seconds = "max_seconds"
+    max_passes = "max_passes"
     stalled = "stalled"
     diverged = "diverged"
     unbounded = "unbounded"
@@ -23,6 +24,7 @@ _MESSAGES = {
     Status.converged: "The optimality measure is under tol.",
     Status.max_iterations: "The iteration limit came before convergence. Raise it, or continue from this result.",
     Status.max_seconds: "The time limit came before convergence. Raise it, or continue from this result.",
+    Status.max_passes: "The passes over the data that a study allows were spent before convergence.",
     Status.stalled: "The solver stopped moving at a point that is not optimal to tol. A multiplicative update "
     "cannot leave zero, and rounding limits every solver: use a positive start, solver='auto' or a larger tol.",
     Status.diverged: "The iterates blew up; the result is the last finite one. Use a smaller step.",

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_info
 
 from replication import __version__
 from replication.experiments.runs.imports import PACKAGE
-from replication.experiments.runs.specs import code_hash
+from replication.experiments.runs.specs import own_hash
 
 LIBRARIES = ("numpy", "scipy", "numba", "pandas", "matplotlib")
 
@@ -34,12 +34,21 @@ def commit() -> str | None:
         origins = (each.read_text("direct_url.json") for each in metadata.distributions(name="replication"))
         return json.loads(next(origins, None) or "{}").get("vcs_info", {}).get("commit_id")
 
-    def git(*arguments: str) -> str:
-        return subprocess.check_output(["git", "-C", PACKAGE.parent, *arguments], text=True).strip()
+    return commit_of(PACKAGE.parent, [PACKAGE, PACKAGE.parent / "notebooks"])
 
+
+def git(folder: Path, *arguments: str | Path) -> str:
+    command = ["git", "--no-optional-locks", "-C", folder, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+
+
+def commit_of(folder: Path, paths: Iterable[Path]) -> str | None:
+    """The commit of the repository that holds a folder, marked if any of these paths has changed since."""
     try:
-        has_changes = git("status", "--porcelain", "replication", "notebooks")
-        return git("rev-parse", "HEAD") + ("+changes" if has_changes else "")
+        root = Path(git(folder, "rev-parse", "--show-toplevel")).resolve()
+        inside = [path.resolve() for path in paths if path.resolve().is_relative_to(root)]
+        has_changes = inside and git(folder, "status", "--porcelain", "--", *inside)
+        return git(folder, "rev-parse", "HEAD") + ("+changes" if has_changes else "")
     except (OSError, subprocess.CalledProcessError):
         return None
 
@@ -52,7 +61,8 @@ def environment() -> dict[str, object]:
     }
     versions = {"python": platform.python_version(), "replication": __version__}
     versions |= {name: metadata.version(name) for name in LIBRARIES}
-    return {"commit": commit(), "solver_code": code_hash(), "versions": versions, "blas": sorted(blas), "cpu": cpu()}
+    solver_code = own_hash(("replication.nmf", "replication.nqp", "replication.finite_sum"))
+    return {"commit": commit(), "solver_code": solver_code, "versions": versions, "blas": sorted(blas), "cpu": cpu()}
 
 
 def machine_phrase(processors: Iterable[str]) -> str:

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from replication.experiments.manifest import read_folder
+from replication.experiments.folders import read_folder
 from replication.experiments.runs.user_code import file_hash
 
 RTOL = 1e-6
 ATOL = 1e-9  # This allows for gaps and changes that are zero but for rounding.
-MACHINE_COLUMNS = ("host", "cpu", "competing")
+MACHINE_COLUMNS = ("host", "cpu", "competing", "factors")
 
 
 def differences(stored: Path, computed: Path, rtol: float = RTOL) -> Iterator[str]:
@@ -56,7 +56,7 @@ def differences(stored: Path, computed: Path, rtol: float = RTOL) -> Iterator[st
 def _untimed_table(path: Path) -> pd.DataFrame:
     table = pd.read_csv(path).replace(r"\(real, ", "(", regex=True)  # Release 0.2.0 called a user's own file real.
     if "budget" in table:
-        table = table[table.budget != "seconds"].reset_index(drop=True)
+        table = table[~table.budget.isin(["seconds", "target"])].reset_index(drop=True)
     return table[[name for name in table if not name.startswith("seconds") and name not in MACHINE_COLUMNS]]
 
 

@@ -103,7 +103,14 @@ def factorize(
     if max_epochs:
         warn(*doubts.about(problem, best))
     result = Result(
-        **vars(best),
+        best.status,
+        best.message,
+        best.W,
+        best.H,
+        best.relative_error,
+        best.history,
+        best.solver,
+        objective=best.objective,
         row_labels=labels[0],
         column_labels=labels[1],
         loss=name_of(problem.beta),

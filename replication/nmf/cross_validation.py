@@ -15,6 +15,7 @@ from replication.core.errors import InputError
 from replication.core.status import Status
 from replication.core.warnings import collected
 from replication.matrices.matrix import Entries
+from replication.nmf import fitting
 from replication.nmf.api import factorize
 from replication.nmf.coefficients import best_coefficients
 from replication.nmf.inputs import as_problem
@@ -92,8 +93,8 @@ class CrossValidation:
         V, mask = self.V[:, hidden], None if self.mask is None else self.mask[:, hidden]
         W, H = predicting_factors(V, fit.W, self.row_folds, mask, **stated)
         candidates = _smoothed(W, H, self.row_folds, fit.W @ fit.H.mean(axis=1)) if problem.beta <= 1 else [(W, H)]
-        scores = (factorize(V, len(H), "auto", (W, H), mask, 0, tol=0, loss=problem.beta) for W, H in candidates)
-        best = min(scores, key=lambda each: each.objective)
+        held_out = as_problem(V, rank, mask, loss=problem.beta)
+        best = min(fitting.score(held_out, W, H) for W, H in candidates)
         magnitude = problem.loss.magnitude(problem.matrix) or 1.0
         return FoldScore(best.objective / magnitude, best.relative_error, fit.relative_error)
 

@@ -3,20 +3,30 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from replication.core.driver import Limits, Outcome, Run, drive
 from replication.core.errors import InputError
-from replication.core.solvers import Traits, traits
+from replication.core.solvers import traits
 from replication.core.status import Status
 from replication.nmf.acceptance import check_accepted
 from replication.nmf.objective import FactorName, Fit
 from replication.nmf.problem import Factors, NMFSolver, Problem, Reads
 from replication.nmf.scoring import ErrorHistory, FitScorer, History
-from replication.nmf.solvers import HALS, HAND_OVER_PRODUCTS, Auto, StochasticMU
+from replication.nmf.solvers.auto import Auto
+from replication.nmf.solvers.block_newton import BlockNewton
+from replication.nmf.solvers.hals import HALS
+from replication.nmf.solvers.majorization import Majorization
+from replication.nmf.solvers.mu import MU
+from replication.nmf.solvers.simplex_newton import SimplexNewton
+from replication.nmf.solvers.stochastic import StochasticMU
 from replication.nmf.starts import starting_factors
 from replication.nmf.surplus import tidy_components
+
+# The driver reuses the products and scores of exactly these classes. A subclass is scored afresh, like any other.
+HAND_OVER_PRODUCTS = (HALS, BlockNewton, MU, Majorization, SimplexNewton)
 
 
 @dataclass(frozen=True)
@@ -56,6 +66,37 @@ class Fitted(Outcome):
     history: History
     solver: str
     objective: float
+    passes: np.ndarray
+    passes_counted: bool
+
+
+class Score(NamedTuple):
+    objective: float
+    relative_error: float
+
+
+def score(problem: Problem, W: np.ndarray, H: np.ndarray) -> Score:
+    """The objective and the error of any pair in the caller's units, computed in float64."""
+    scorer, scored = _scored(problem, W, H)
+    return Score(float(problem.in_data_units(scored.objective)), ErrorHistory(scorer, scored).finish(scored))
+
+
+def start(problem: Problem, rank: int, init: object, rng: np.random.Generator) -> Factors:
+    """The pair from which `fit` starts with this generator, in the caller's units."""
+    W, H = starting_factors(problem, rank, init, rng.spawn(2)[0])
+    return problem.units.restored("W", W), problem.units.restored("H", H)
+
+
+def is_optimal(problem: Problem, W: np.ndarray, H: np.ndarray, tol: float) -> bool:
+    scorer, scored = _scored(problem, W, H)
+    return scorer.optimality(scored) <= tol
+
+
+@np.errstate(all="ignore")
+def _scored(problem: Problem, W: np.ndarray, H: np.ndarray) -> tuple[FitScorer, Fit]:
+    scored = problem.scored(*starting_factors(problem, len(H), (W, H), np.random.default_rng(0)))
+    problem.refine(scored)
+    return FitScorer(problem, len(H)), scored
 
 
 def fit(
@@ -72,39 +113,32 @@ def fit(
     start_rng, solver_rng = rng.spawn(2)
     solver = solver.chosen_for(problem) if type(solver) is Auto else solver
     check_accepted(solver, problem)
-    problem, declared = replace(problem, reads=Reads()), traits(solver)
+    problem = replace(problem, reads=Reads())
     W, H = starting_factors(problem, rank, init, start_rng)
 
-    scorer = FitScorer(problem, rank, reuses_products=type(solver) in HAND_OVER_PRODUCTS)
+    scorer = FitScorer(problem, rank, type(solver) in HAND_OVER_PRODUCTS, traits(solver).passes_per_epoch)
     with np.errstate(all="ignore"):
-        start = (problem.with_quick_products() if type(solver) is HALS else problem).scored(W, H)
-    if not math.isfinite(start.objective):
+        first = (problem.with_quick_products() if type(solver) is HALS else problem).scored(W, H)
+    if not math.isfinite(first.objective):
         raise InputError("The start is so far from V's scale that its error overflows. Rescale it, or leave init out.")
-    errors = ErrorHistory(scorer, start)
+    errors = ErrorHistory(scorer, first)
 
     def observe(iteration: int, seconds: float, latest: Fit) -> object:
         error = errors.record(latest)
-        passes = _passes(problem, declared, iteration)
+        passes = scorer.passes(iteration), not problem.reads.took_whole
         return callback and callback(Progress(iteration, seconds, *passes, error, problem, latest))
 
     # The solver has its own copies of the start and of its score. The caller's arrays are read-only, hence copied.
     W, H = (np.require(factor, requirements=["C", "W"]) for factor in (W, H))
-    iterates = solver.iterates(replace(problem, start=replace(start)), W, H, solver_rng)
-    run = drive(scorer, start, iterates, limits, observe)
+    iterates = solver.iterates(replace(problem, start=replace(first)), W, H, solver_rng)
+    run = drive(scorer, first, iterates, limits, observe)
 
     W, H = _final_factors(problem, run.point, tidy=limits.iterations > 0)
     error = errors.finish(run.point)
     history = History(problem.in_data_units(run.history.objective), run.history.seconds, np.array(errors.values))
     objective = float(problem.in_data_units(run.point.objective))
-    return Fitted(run.status, _message(problem, solver, run), W, H, error, history, repr(solver), objective)
-
-
-def _passes(problem: Problem, declared: Traits, epochs: int) -> tuple[float, bool]:
-    """The passes over the data so far, and whether they were counted."""
-    counted = problem.reads.columns / problem.shape[1]
-    if problem.reads.took_whole:
-        return max(counted, float(epochs * declared.passes_per_epoch)), False
-    return counted, True
+    message, is_counted = _message(problem, solver, run), not problem.reads.took_whole
+    return Fitted(run.status, message, W, H, error, history, repr(solver), objective, run.passes, is_counted)
 
 
 def _message(problem: Problem, solver: NMFSolver, run: Run[Fit]) -> str:

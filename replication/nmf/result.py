@@ -130,11 +130,9 @@ class Result(driver.Outcome):
         This is H's largest entry after W's columns are scaled to unit sum. H alone would not do, since any scale can be
         moved from a column of W to its row of H. With `sum_to_one` none can, so the largest share is taken as it is.
         """
-        if self.sum_to_one:
-            parts = self.as_fitted().H[self.rescaling.order] if self.rescaling else self.H
-        else:
-            parts = self.H * self.W.sum(axis=0, dtype=float)[:, None]
-        return np.where(parts.any(axis=0), parts.argmax(axis=0), NO_CLUSTER)
+        fit = self.as_fitted() if self.sum_to_one else self
+        H = fit.H[self.rescaling.order] if self.sum_to_one and self.rescaling else self.H
+        return strongest_components(self.W, H, self.sum_to_one)
 
     def frames(self) -> "tuple[pd.DataFrame, pd.DataFrame]":
         """Copies of W and H as DataFrames, with the labels of V's rows and columns."""
@@ -195,6 +193,12 @@ class Result(driver.Outcome):
             f"{path} holds {header['format']} version {header['version']}; this release reads {FORMAT} up to "
             f"version {VERSION}. Upgrade the package."
         )
+
+
+def strongest_components(W: np.ndarray, H: np.ndarray, sum_to_one: bool) -> np.ndarray:
+    """See `Result.clusters`."""
+    parts = H if sum_to_one else H * W.sum(axis=0, dtype=float)[:, None]
+    return np.where(parts.any(axis=0), parts.argmax(axis=0), NO_CLUSTER)
 
 
 def _from_version_1(header: dict[str, Any], history: History) -> dict[str, Any]:

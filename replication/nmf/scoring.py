@@ -40,6 +40,8 @@ class FitScorer(Scorer[Fit]):
     problem: Problem
     rank: int
     reuses_products: bool = False
+    passes_per_epoch: float = 2.0
+    """This is charged to a solver that takes V as a whole, whose reads cannot be counted."""
     _next_check: float = 0
 
     def evaluate(self, iterate: Any) -> Fit:
@@ -60,6 +62,10 @@ class FitScorer(Scorer[Fit]):
             H = store.get(H.values)
         M, N = problem.shape
         return problem.scored(self._checked("W", W, (M, self.rank)), self._checked("H", H, (self.rank, N)))
+
+    def passes(self, iteration: int) -> float:
+        reads = self.problem.reads
+        return max(reads.columns / self.problem.shape[1], float(iteration * self.passes_per_epoch * reads.took_whole))
 
     def refine(self, point: Fit) -> None:
         self.problem.refine(point)

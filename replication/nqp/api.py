@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +18,7 @@ from replication.core.warnings import listing_warnings, warn
 from replication.nqp.certificates import LOST_IN_ROUNDING
 from replication.nqp.far_bounds import RUN_OUT, has_run_out, run_out
 from replication.nqp.forms import QPMatrix
-from replication.nqp.inputs import SMALLER, as_problem
+from replication.nqp.inputs import SMALLER, Posed, as_problem
 from replication.nqp.problem import EPS, Point, Problem, QPSolver
 from replication.nqp.small import solved_at_once
 from replication.nqp.solvers.auto import Auto, best_made_dense, feasible_end
@@ -111,8 +112,20 @@ def solve(
         objective, status = float(history.objective[-1]), Status.converged
         return Solution(status, status.message, optimum, objective, residual, True, 0.0, history)
 
-    declared = traits(method)
-    problem, x, stated, kept = as_problem(A, b, upper, equality, x0, lower=lower, made_dense=partial(_dense, method))
+    return run_solver(
+        method, posed_for(method, A, b, upper=upper, equality=equality, x0=x0, lower=lower), limits, callback
+    )
+
+
+def posed_for(method: QPSolver, A: ArrayLike | QPMatrix, b: ArrayLike, **arguments: Any) -> Posed:
+    """The checked problem, with A in the form that this solver takes."""
+    return as_problem(A, b, made_dense=partial(_dense, method), **arguments)
+
+
+def run_solver(
+    method: QPSolver, posed: Posed, limits: Limits, callback: Callable[[Progress], object] | None = None
+) -> Solution:
+    (problem, x, stated, kept), declared = posed, traits(method)
     _refuse_other_forms(type(method).__name__, declared, problem)
     if declared.check:
         declared.check(problem)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-from replication.experiments.manifest import read_folder
+from replication.experiments.folders import read_folder
 from replication.experiments.paper.options import Options
 from replication.experiments.paper.paper_file import Paper, discover
 

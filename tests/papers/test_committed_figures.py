@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from replication import papers
-from replication.experiments.manifest import read_folder
+from replication.experiments.folders import read_folder
 from replication.experiments.paper import pages
 from replication.experiments.paper.experiment import Experiment
 from replication.experiments.paper.options import Options
@@ -73,7 +73,7 @@ def test_the_claims_and_their_rules(root, name):
     stated = []
     for paper in papers_of(root / name):
         load = Experiment("", paper.folder, Options()).load
-        stated += [load(f"{paper.claims}:{function}") for function in paper.claim_functions().values()]
+        stated += [load(f"{paper.claims}:{function}") for function in paper.claim_functions.values()]
     judged = [(claim["id"], claim["claim"], claim["rule"]) for claim in read_folder(root / name)[1]]
     assert judged == [(claim.id, claim.statement, claim.rule) for claim in stated], OUTDATED
 

@@ -21,5 +21,5 @@ def test_a_committed_folder_is_a_full_run_that_leads_back_to_its_paper(name, roo
     (paper,) = papers.find(options.paper)
     assert paper.folder == (root / "replication" / "papers" / name).resolve() and not options.quick
     assert all((folder / f"{figure}.{kind}").exists() for figure in paper.figures for kind in ("pdf", "png", "csv"))
-    assert [claim["id"] for claim in json.loads((folder / "claims.json").read_bytes())] == [*paper.claim_functions()]
+    assert [claim["id"] for claim in json.loads((folder / "claims.json").read_bytes())] == [*paper.claim_functions]
     assert replicate("claims", "--dir", folder).code == 0

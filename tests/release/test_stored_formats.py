@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from replication import datasets, nmf
-from replication.experiments.manifest import read_folder
+from replication.experiments.folders import read_folder
 from replication.experiments.paper.tuned import Tuned
 from replication.experiments.runs.store import read_run
 from replication.papers.shi2021.tuning import best_solver

@@ -101,7 +101,7 @@ def profile(results: Results, budget: str, tolerance: float) -> pd.DataFrame:
     A factorisation is solved at (1 + tolerance) times the best error. A QP's error is a relative gap, of which the
     best is near zero, so a QP is solved at the best gap plus the tolerance. There is a row for each step of a curve.
     """
-    nearness = {"gap": tolerance} if results.kind == "qp" else {"factor": 1 + tolerance}
+    nearness = {"gap": tolerance} if results.measures[0].floor else {"factor": 1 + tolerance}
     costs = costs_by_start(results, budget, cost_to_solve(results, budget, **nearness))
     ratios = costs.div(costs.min(axis=1), axis=0).to_numpy()
     widest = 1.5 * ratios[np.isfinite(ratios)].max(initial=2)

@@ -67,7 +67,7 @@ class FigureWriter:
             table = convergence.profile(results, budget, tolerance)
             panel = Panel("factor", "share", log="x", steps=True, axes={"xlabel": _FACTOR_AXES[budget], **_SHARE_AXIS})
             figure = charts.column_lines(table, panel, "label", self._looks(), self._legend(budget))
-            nearness = f"{tolerance:g}" if results.kind == "qp" else f"{100 * tolerance:g}%"
+            nearness = f"{tolerance:g}" if results.measures[0].floor else f"{100 * tolerance:g}%"
             picture = Picture(
                 f"profile-{budget}-{str(tolerance).replace('.', '_')}",  # LaTeX may take a dot for the extension's.
                 f"Performance profile at a tolerance of {nearness}, within {budget_phrase(results, budget)}",
@@ -142,7 +142,7 @@ class FigureWriter:
             by_solver = curves.groupby(series).error
             early = curves[curves.error != by_solver.transform("first")].groupby(series).error.first().median()
             least, most = curves.error_low.min(), np.fmax(by_solver.last().max(), early)
-            if self.results.kind == "qp" or most > 3 * least:
+            if self.results.measures[0].floor or most > 3 * least:
                 log += "y"
                 axes["ylim"] = (least / (most / least) ** 0.04 / 1.05, most * (most / least) ** 0.08 * 1.05)
             elif most > least * (1 + 1e-9):

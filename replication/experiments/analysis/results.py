@@ -5,19 +5,10 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-# A run with one of these statuses gave no answer. It keeps its row, and its measures are empty.
-FAILED = ("crashed", "diverged", "infeasible", "idle", "timed_out", "refused")
+from replication.experiments.problems.interface import FAILED
+from replication.experiments.problems.measuring import Measure
 
-
-@dataclass(frozen=True)
-class Measure:
-    """A column of the table of runs by which solvers are judged."""
-
-    column: str
-    label: str
-    higher_is_better: bool = False
-    ratio_scale: bool = False
-    """The values are positive and are compared by their ratios, rather than by their differences."""
+__all__ = ["FAILED", "EntryFacts", "Measure", "ProblemFacts", "Results"]
 
 
 @dataclass(frozen=True)
@@ -28,7 +19,8 @@ class ProblemFacts:
     """Its value in the column `problem`."""
     data: str
     rank: int | None
-    shape: tuple[int, int]
+    size: str
+    """Such as "4,096 × 400" or "100 variables"."""
     synthetic: bool
     credit: str
     citations: tuple[str, ...] = ()
@@ -68,8 +60,8 @@ class Results:
     """
 
     title: str
-    kind: str
-    """This is "nmf" or "qp"."""
+    noun: str
+    """What one of its problems is called, such as "data set"."""
     runs: pd.DataFrame
     curves: pd.DataFrame
     budgets: Mapping[str, float]
@@ -94,3 +86,5 @@ class Results:
     machine: str = ""
     """The processor, the threads and the main libraries' versions, as a phrase."""
     titled_figures: bool = False
+    about_peers: str = ""
+    """A sentence on how the answers of other libraries are scored."""

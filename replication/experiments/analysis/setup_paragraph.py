@@ -83,26 +83,22 @@ def _data(results: Results) -> Phrase:
         data_sets.setdefault(problem.data, []).append(problem)
     items: list[Phrase] = []
     for name, problems in data_sets.items():
-        rows, columns = problems[0].shape
         facts = ["synthetic"] if problems[0].synthetic else []
-        facts.append(counted(columns, "variable") if results.kind == "qp" else f"{rows:,} × {columns:,}")
+        facts.append(problems[0].size)
         if ranks := [str(problem.rank) for problem in problems if problem.rank is not None]:
             facts.append(f"{'rank' if len(ranks) == 1 else 'ranks'} {listed(ranks)}")
         facts += problems[0].options
         if problems[0].init != "random":
             facts.append(f"started by {problems[0].init}")
         items.append([f"{name} ({', '.join(facts)})", *_cite(results, problems[0].citations)])
-    noun = "quadratic program" if results.kind == "qp" else "data set"
+    noun = results.noun
     return [f"The {noun} is " if len(items) == 1 else f"The {noun}s are ", *_list(items), ". "]
 
 
 def _runs(results: Results) -> str:
     budgets = [budget_phrase(results, budget) for budget in results.budgets]
     limit = f"a budget of {budgets[0]}" if len(budgets) == 1 else f"each of the budgets {listed(budgets)}"
-    has_qp_peers = results.kind == "qp" and any(entry.library for entry in results.entries)
-    clipping = (
-        "The answers of other libraries are clipped to the bounds before they are scored. " if has_qp_peers else ""
-    )
+    clipping = results.about_peers if any(entry.library for entry in results.entries) else ""
     return (
         f"Each problem is solved from {counted(len(results.seeds), 'seed')}, and for each seed all solvers are given "
         f"the same starting point. A run is judged by its last iterate within {limit}. {clipping}"

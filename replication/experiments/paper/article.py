@@ -14,7 +14,7 @@ import typst
 
 from replication.core import files
 from replication.core.errors import InputError
-from replication.experiments.manifest import read_folder
+from replication.experiments.folders import read_folder
 from replication.experiments.paper.paper_file import Paper
 from replication.experiments.verdicts import RELAPSE
 from replication.reports import evidence
@@ -25,11 +25,6 @@ _LACKING = "The results lack "  # runs.typ stops with these words if the text ne
 
 class Lacking(Exception):
     """The folder does not hold all that the article reports."""
-
-
-def own_files(manifest: Mapping[str, Any]) -> set[str]:
-    """The files of the article that we wrote beside this manifest."""
-    return set(FILES) & set(manifest.get("article", {}).get("files", ()))
 
 
 def further_folders(papers: Sequence[Paper], folder: Path) -> dict[str, Path]:
@@ -52,7 +47,7 @@ def _results(folder: Path, copy: Path) -> dict[str, Any]:
     figures = [figure for record in manifest.get("notebooks", {}).values() for figure in record["figures"]]
     return {
         "files": sorted(path.name for path in copy.iterdir()),
-        "manifest": {key: value for key, value in manifest.items() if key != "article"},
+        "manifest": {key: value for key, value in manifest.items() if key not in ("article", "files")},
         "figures": {figure["name"]: figure for figure in figures},
         "claims": {
             claim["id"]: claim

@@ -121,7 +121,7 @@ class Experiment:
         entry, default = self.paper.data[role], self.paper.default_data[role]
         if source is None or source == default:
             source = default if default in datasets.NAMES else str(self.paper.folder / default)
-        return _shared_data(source, bool(entry.get("nonnegative")), bool(entry.get("dense")))
+        return _shared_data(source, entry.nonnegative, entry.dense)
 
     def tuned(self, role: str, rank: int) -> list[TunedEntry]:
         """The tuned settings for the matrix that plays this role, from `--settings` or else from the paper's file.
@@ -205,7 +205,7 @@ class Experiment:
 
     def judge(self, claim_id: str, *inputs: object) -> None:
         """Apply the rule of a claim in the paper's claims file to the inputs, and record and show the verdict."""
-        functions = self.paper.claim_functions()
+        functions = self.paper.claim_functions
         if claim_id.upper() not in functions:
             known = ", ".join(functions) or f"none, since {FILE_NAME} names no file of `claims`"
             raise InputError(f"There is no claim {claim_id!r}. The paper's claims are: {known}.")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from replication.core import checks
+from replication.core import checks, files
 from replication.core.errors import InputError
 from replication.core.solvers import suggestion
 from replication.experiments.paper.paper_file import FILE_NAME, RESERVED_ROLES, Paper
@@ -57,7 +57,7 @@ class Options:
         """
         recorded: Recorded = {**self.sources(papers), "quick": self.quick, "settings": self.settings}
         if self.paper:
-            recorded["paper"] = Path(os.path.relpath(Path(self.paper).resolve(), folder.resolve())).as_posix()
+            recorded["paper"] = files.relative(self.paper, folder)
         return recorded
 
     @classmethod

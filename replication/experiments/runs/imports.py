@@ -108,3 +108,40 @@ def is_installed(path: str | Path) -> bool:
     """Whether a file belongs to Python, to an installed library or to this package, rather than to the user."""
     resolved = Path(path).resolve()
     return any(resolved.is_relative_to(folder) for folder in _library_folders())
+
+
+def own_code(names: Iterable[str]) -> list[str]:
+    """The code behind these names of our package and all that it uses, without comments, docstrings or layout.
+
+    A package's `__init__.py` only gathers names, so a name that it hands on leads to its own module alone.
+    """
+    found: dict[str, str] = {}
+    waiting = list(names)
+    while waiting:
+        module, source, rest = _own_module(waiting.pop())
+        imported = [name for name in _imported_names(module, source) if name.partition(".")[0] == "replication"]
+        if source.is_package and (homes := [name for name in imported if name.rpartition(".")[2] == rest]):
+            waiting += homes
+        elif module not in found:
+            found[module] = _meaning(source.text)
+            waiting += imported
+    return [found[module] for module in sorted(found)]
+
+
+def _own_module(dotted_name: str) -> tuple[str, Source, str]:
+    """The module that a name begins with, its source, and the rest of the name."""
+    *_, (module, source) = modules_along(dotted_name, {}, lambda _: PACKAGE)
+    return module, source, dotted_name.removeprefix(module).lstrip(".")
+
+
+@cache
+def _meaning(text: bytes) -> str:
+    tree = ast.parse(text)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            node.body = [each for each in node.body if not _is_docstring(each)]
+    return ast.dump(tree)
+
+
+def _is_docstring(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)

@@ -82,7 +82,7 @@ class Recipe:
         if name.endswith(".py"):
             raise InputError(f"{name} names a file, but no solver in it. Write {name}:Class.")
         if ":" in name:
-            return cls(name, Reference.parse(name, folder)).changed(settings)
+            return cls(Path(name).name, Reference.parse(name, folder)).changed(settings)
         if name.lower() not in registry:
             raise InputError(f"There is no solver {name!r}. {suggestion(name, list(registry))} Or give file.py:Class.")
         library = traits(registry[name]()).library

@@ -17,15 +17,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from replication.core.errors import InputError
-from replication.datasets import Dataset
+from replication.datasets.dataset import Dataset
 from replication.experiments.runs import imports
-from replication.experiments.runs.imports import PACKAGE
 from replication.experiments.runs.user_code import UserCode
 
 Result = dict[str, object]
 """What a task returns: numbers, texts and arrays, by name."""
 
-SOLVER_PACKAGES = ("core", "kernels", "matrices", "nqp", "nmf", "finite_sum", "peers", "datasets")
 PICKLE_PROTOCOL = 5
 
 
@@ -55,7 +53,27 @@ class Spec:
     @cached_property
     def packed(self) -> tuple[Call, dict[str, Dataset]]:
         """The call, and its data sets by their keys."""
-        pickler = _Pickler(buffer := io.BytesIO())
+        pickled, pickler = self._pickled(_Pickler)
+        own = tuple(sorted(name for name in pickler.modules if name.partition(".")[0] == "replication"))
+        foreign = sorted(pickler.modules.difference(own))
+        user_code = _user_code(tuple((name, sys.modules[name]) for name in foreign)) if foreign else None
+        return Call(pickled, own, own_hash(own), user_code), pickler.data
+
+    @cached_property
+    def key(self) -> str:
+        """A hash of the arguments, the data's content and the code that can change the run, wherever its files lie."""
+        call = self.packed[0]
+        parts = self._pickled(_PicklerOfContent)[0], call.own_hash, call.user_code and call.user_code.content
+        return hashlib.sha256(_pickled(parts)).hexdigest()[:32]
+
+    @cached_property
+    def folder(self) -> Path:
+        """Where the user's code lies. A stored run names the further files that it has read from here."""
+        codes = [self.packed[0].user_code, *self._pickled(_PicklerOfContent)[1].codes]
+        return next((Path(source.path).parent for code in codes if code for _, source in code.sources), Path())
+
+    def _pickled(self, kind: "type[_Pickler]") -> tuple[bytes, "_Pickler"]:
+        pickler = kind(buffer := io.BytesIO())
         try:
             pickler.dump((self.task, sorted(self.arguments.items())))
         except (pickle.PicklingError, AttributeError, TypeError, ValueError) as error:
@@ -63,15 +81,7 @@ class Spec:
                 f"A run cannot be sent to a worker ({error}). Define its task and its solver at the top level of a .py "
                 "file, rather than in a notebook, a script or a function."
             ) from error
-        own = tuple(sorted(name for name in pickler.modules if name.partition(".")[0] == "replication"))
-        foreign = sorted(pickler.modules.difference(own))
-        user_code = _user_code(tuple((name, sys.modules[name]) for name in foreign)) if foreign else None
-        return Call(buffer.getvalue(), own, own_hash(own), user_code), pickler.data
-
-    @cached_property
-    def key(self) -> str:
-        """A hash of exactly what the worker is given: the arguments, the data's content and all the code."""
-        return hashlib.sha256(_pickled(self.packed[0])).hexdigest()[:32]
+        return buffer.getvalue(), pickler
 
 
 class _Pickler(pickle.Pickler):
@@ -82,6 +92,7 @@ class _Pickler(pickle.Pickler):
         self.fast = True  # Without a memo, equal values give equal bytes whether or not they are one object.
         self.data: dict[str, Dataset] = {}
         self.modules: set[str] = set()
+        self.codes: list[UserCode] = []
 
     def persistent_id(self, value: object) -> str | None:
         if isinstance(value, Dataset):
@@ -94,6 +105,16 @@ class _Pickler(pickle.Pickler):
             if top_level not in sys.stdlib_module_names and top_level not in ("numpy", "scipy"):
                 self.modules.add(value.__module__)
         return None
+
+
+class _PicklerOfContent(_Pickler):
+    """It also leaves out the paths of the user's code."""
+
+    def persistent_id(self, value: object) -> str | None:
+        if isinstance(value, UserCode):
+            self.codes.append(value)
+            return value.content
+        return super().persistent_id(value)
 
 
 def _pickled(value: object) -> bytes:
@@ -124,25 +145,10 @@ def data_key(data: Dataset) -> str:
 
 
 @cache
-def code_hash() -> str:
-    """A hash of our solvers and of all beneath them, with the versions of the libraries that they compute with."""
-    paths = [path for name in SOLVER_PACKAGES for path in sorted((PACKAGE / name).rglob("*.py"))]
-    digest = hashlib.sha256(b"\0".join(path.read_bytes() for path in paths)).hexdigest()
-    return "/".join([digest[:16], *(metadata.version(name) for name in ("numpy", "scipy", "numba"))])
-
-
-@cache
 def own_hash(modules: tuple[str, ...]) -> str:
-    """`code_hash`, extended to these modules of ours, to the worker, and to all that they import."""
-
-    def find_top_level(name: str) -> Path | None:
-        return PACKAGE if name == "replication" else None
-
-    start: dict[str, imports.Source] = {}
-    for module in ("replication.experiments.runs.worker", *modules):
-        start |= dict(imports.modules_along(module, start, find_top_level))
-    texts = [source.text for source in imports.closure(start, find_top_level).values()]
-    return f"{hashlib.sha256(b'/'.join(texts)).hexdigest()[:16]}/{code_hash()}"
+    """A hash of these modules of ours and of all that they use, with the versions of the numerical libraries."""
+    digest = hashlib.sha256("\n".join(imports.own_code(modules)).encode()).hexdigest()
+    return "/".join([digest[:16], *(metadata.version(name) for name in ("numpy", "scipy", "numba"))])
 
 
 def described(value: object) -> Any:

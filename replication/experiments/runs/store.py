@@ -14,7 +14,7 @@ from replication.experiments.runs.user_code import file_hash
 
 VERSION = 1
 FURTHER_FILES = "further_files"
-"""The entry of a result that lists, as JSON, the hashes of code that the run loaded but that its key does not cover."""
+"""The entry of a result that lists, as JSON, the hashes of files that the run read but its key does not cover."""
 
 
 def read_run(path: Path) -> Result:
@@ -40,10 +40,16 @@ class Store:
         except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
             return None
         further_files = json.loads(str(result.pop(FURTHER_FILES, "{}")))
-        return result if all(file_hash(path) == digest for path, digest in further_files.items()) else None
+        is_current = all(file_hash(str(spec.folder / path)) == digest for path, digest in further_files.items())
+        return result if is_current else None
 
     def put(self, spec: Spec, result: Result) -> None:
         """Keep a result. If the disk is full or read-only, the command goes on without keeping it."""
+        if FURTHER_FILES in result:
+            further_files = json.loads(str(result[FURTHER_FILES])).items()
+            result = result | {
+                FURTHER_FILES: json.dumps({files.relative(path, spec.folder): each for path, each in further_files})
+            }
         arrays = {name: np.asarray(value) for name, value in result.items() if np.ndim(value)}  # type: ignore[arg-type]
         values = {name: np.asarray(value).item() for name, value in result.items() if name not in arrays}
         header = {"version": VERSION, "spec": spec.description, "values": values}

@@ -6,7 +6,9 @@ even if the files are edited meanwhile, and a worker needs no access to the user
 
 import hashlib
 import importlib
+import os
 import sys
+import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -26,6 +28,7 @@ _loaded_modules: defaultdict["UserCode", dict[str, ModuleType]] = defaultdict(di
 _further_files: defaultdict["UserCode", dict[str, str]] = defaultdict(dict)
 _active: list["UserCode"] = []
 _used: set["UserCode"] = set()
+_hashing = threading.Lock()  # It is held while the audit hook itself opens a file.
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,17 @@ class UserCode(MetaPathFinder):
     def hashes(self) -> dict[str, str]:
         """The SHA-256 of each file, by its path."""
         return {source.path: hashlib.sha256(source.text).hexdigest() for _, source in self.sources if source.text}
+
+    @property
+    def content(self) -> str:
+        """A hash of the modules and the libraries' versions, in which no path plays a part."""
+        modules = [(name, source.text, source.is_package) for name, source in self.sources]
+        return hashlib.sha256(repr((modules, self.libraries)).encode()).hexdigest()
+
+    def distributions(self) -> list[str]:
+        """The name and the version of each installed library that the code imports."""
+        names = (each for module, _ in self.libraries for each in _distributions().get(module, ()))
+        return [f"{name} {metadata.version(name)}" for name in names]
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         """Python calls this for each import while the code is active."""
@@ -150,12 +164,15 @@ def _content_hash(path: Path) -> str:
     return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()
 
 
+_distributions = cache(metadata.packages_distributions)
+
+
 @cache
 def _version(module: str) -> str:
     try:
         return metadata.version(module)
     except metadata.PackageNotFoundError:  # The library has another name than its module, as scikit-learn has.
-        return " ".join(metadata.version(name) for name in metadata.packages_distributions().get(module, ()))
+        return " ".join(metadata.version(name) for name in _distributions().get(module, ()))
 
 
 def file_hash(path: str) -> str | None:
@@ -166,16 +183,25 @@ def file_hash(path: str) -> str | None:
 
 
 def note_further_files(event: str, arguments: tuple[object, ...]) -> None:
-    """An audit hook. It notes the code that users load in ways that reading their imports cannot reveal."""
-    if not _active or event not in ("exec", "import", "ctypes.dlopen"):
+    """An audit hook. It notes the code and the files beside it that users load in ways that no import reveals."""
+    if not _active or event not in ("exec", "import", "ctypes.dlopen", "open"):
         return
     loaded = arguments[1] if event == "import" else arguments[0]  # "import" has a path only for a compiled module.
     path = loaded.co_filename if isinstance(loaded, CodeType) else loaded
-    if not isinstance(path, str | Path) or str(path).startswith("<") or imports.is_installed(path):
+    if not isinstance(path, str | Path) or str(path).startswith("<") or _hashing.locked():
         return
-    code = _active[-1]
-    if all(source.path != path for _, source in code.sources) and (digest := file_hash(str(path))):
-        _further_files[code].setdefault(str(Path(path).resolve()), digest)
+    code, path = _active[-1], os.path.realpath(path)
+    if event == "open" and not (_is_for_reading(arguments[2]) and any(map(Path(path).is_relative_to, code.folders))):
+        return
+    if path in _further_files[code] or imports.is_installed(path) or "__pycache__" in path or path in code.hashes():
+        return
+    with _hashing:
+        if digest := file_hash(path):
+            _further_files[code][path] = digest
+
+
+def _is_for_reading(flags: object) -> bool:
+    return isinstance(flags, int) and not flags & (os.O_WRONLY | os.O_RDWR)
 
 
 def take_further_files() -> dict[str, str]:

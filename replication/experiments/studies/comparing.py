@@ -1,4 +1,4 @@
-"""From a study to its tidy tables: tune the solvers, make the reported runs, and judge the claims."""
+"""From a study to its tidy tables: the reported runs, and the notices about them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -12,11 +12,11 @@ from replication.core.wording import counted, listed, slugs
 from replication.experiments import citations, provenance
 from replication.experiments.analysis.report import seconds_to_solve
 from replication.experiments.analysis.results import FAILED, EntryFacts, Results
+from replication.experiments.problems.budgets import OVER_BUDGET
+from replication.experiments.problems.interface import Budget
+from replication.experiments.problems.measuring import measured_run
 from replication.experiments.runs.runner import Runner, timing_warning
 from replication.experiments.runs.specs import Result, Spec
-from replication.experiments.studies import measuring
-from replication.experiments.studies.budgets import START_SCORED, Budget
-from replication.experiments.studies.judging import judge
 from replication.experiments.studies.solver_entries import written
 from replication.experiments.studies.study_file import MACHINE_COLUMNS, RUN_COLUMNS, Study
 from replication.experiments.studies.tuning import Tuning
@@ -53,20 +53,20 @@ def make_runs(study: Study, tuning: Tuning, runner: Runner) -> list[FinishedRun]
 def _specs(study: Study, tuning: Tuning, budget: Budget) -> Iterator[Spec]:
     """Solvers vary fastest, so that the runs which a comparison pairs are timed side by side."""
     for posed in study.problems:
-        facts, wanted = posed.facts, [each for each in study.metrics if measuring.applies(each, posed.problem)]
+        facts, wanted = posed.facts, [each for each in study.metrics if each.applies(posed.problem)]
         shared = {
             "problem": posed.problem,
             "budget": budget,
             "wanted": wanted,
-            "keep_answer": study.flag("keep_factors"),
+            "keep_answer": study.file.keep_factors,
         }
         for seed in study.seeds:
             for contestant in study.contestants:
-                recipe = contestant.recipe.changed(tuning.settings(facts.title, contestant.label, budget.unit))
+                recipe = tuning.recipe(posed, contestant, budget.unit)
                 labels: dict[str, object] = {"problem": facts.title, "data": facts.data, "rank": facts.rank}
                 labels |= {"solver": contestant.entry, "label": contestant.label, "seed": seed, "budget": budget.unit}
                 labels["settings"] = written(dict(recipe.settings))
-                yield Spec(measuring.measured_run, shared | {"recipe": recipe, "seed": seed}, labels)
+                yield Spec(measured_run, shared | {"recipe": recipe, "seed": seed}, labels)
 
 
 def tabulate(study: Study, tuning: Tuning, finished: list[FinishedRun]) -> Results:
@@ -86,8 +86,8 @@ def tabulate(study: Study, tuning: Tuning, finished: list[FinishedRun]) -> Resul
     ]
     cited = [each.citation for each in entries] + [key for each in study.problems for key in each.facts.citations]
     results = Results(
-        title=study.title,
-        kind=study.kind,
+        title=study.file.title,
+        noun=study.kind.noun,
         runs=runs,
         curves=_curves(finished),
         budgets={budget.unit: budget.limit for budget in study.budgets},
@@ -96,16 +96,17 @@ def tabulate(study: Study, tuning: Tuning, finished: list[FinishedRun]) -> Resul
         entries=entries,
         seeds=study.seeds,
         reference=study.reference,
-        tuning_trials=study.trials if tuning.searches else 0,
+        tuning_trials=(study.trials or 20) if tuning.searches else 0,
         tuning_seeds=study.tuning_seeds if tuning.searches else (),
-        tolerances=study.tolerances,
+        tolerances=study.file.tolerances or Results.tolerances,
         notices=notices,
         bibliography={key: study.bibliography[key] for key in [*cited, citations.PROJECT] if key in study.bibliography},
         machine=provenance.machine_phrase(runs.cpu.unique()),
-        titled_figures=study.flag("figure_titles"),
+        titled_figures=study.file.figure_titles,
+        about_peers=study.kind.about_peers,
     )
     runs.insert(runs.columns.get_loc("seconds") + 1, "seconds_to_solve", seconds_to_solve(results))
-    return replace(results, claims=judge(study, runs))
+    return results
 
 
 def _curves(finished: list[FinishedRun]) -> pd.DataFrame:
@@ -123,7 +124,7 @@ def _notices_of_runs(study: Study, runs: pd.DataFrame) -> Iterator[str]:
         # Sentences that differ only in their numbers are given once.
         for _, alike in warned.groupby(warned.sentence.str.replace(r"[\d.e+-]*\d", "", regex=True), sort=False):
             yield f"{counted(len(alike), 'run')} of {listed(alike.label.unique())} warned: {alike.sentence.iloc[0]}"
-    for unit, unstarted in runs[runs.message == START_SCORED].groupby("budget", sort=False):
+    for unit, unstarted in runs[runs.message == OVER_BUDGET].groupby("budget", sort=False):
         yield (
             f"In {len(unstarted)} runs of {listed(unstarted.label.unique())}, one iteration took more than the budget "
             f"of {unit}, so they are idle. Raise that budget."
@@ -155,7 +156,7 @@ def _notices_of_runs(study: Study, runs: pd.DataFrame) -> Iterator[str]:
 def _notices_of_metrics(study: Study, runs: pd.DataFrame) -> Iterator[str]:
     for metric in study.metrics:
         name = metric.measure.column
-        titles = [each.facts.title for each in study.problems if measuring.applies(metric, each.problem)]
+        titles = [each.facts.title for each in study.problems if metric.applies(each.problem)]
         measured = runs[runs.problem.isin(titles) & ~runs.status.isin(FAILED)].reindex(columns=[name, f"fault {name}"])
         if empty := measured[name].isna().sum():
             faults = measured[f"fault {name}"].dropna()

@@ -28,7 +28,9 @@ def _marked_findings(claim: Claim, runs: pd.DataFrame) -> list[Finding]:
 
 def _without_timed_numbers(runs: pd.DataFrame) -> pd.DataFrame:
     numbers = runs.select_dtypes("float").drop(columns="rank", errors="ignore")
-    is_timed = np.logical_or.outer((runs.budget == "seconds").to_numpy(), numbers.columns.str.startswith("seconds"))
+    is_timed = np.logical_or.outer(
+        runs.budget.isin(["seconds", "target"]).to_numpy(), numbers.columns.str.startswith("seconds")
+    )
     return runs.assign(**numbers.mask(is_timed))
 
 

@@ -1,78 +1,61 @@
-"""A study with a [race] table: each solver's time to reach one target, as a multiple of the reference's."""
+"""The budget "until the target": each solver's time to reach one target, as a multiple of the reference's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from replication import reports
-from replication.core import checks, files
+from replication.core import files
 from replication.experiments import provenance
 from replication.experiments.analysis import statistics
+from replication.experiments.problems.racing import one_race
 from replication.experiments.runs.runner import Runner
 from replication.experiments.runs.specs import Result, Spec
-from replication.experiments.studies.race_run import Rules, one_race
+from replication.experiments.studies.schema import Race
 from replication.experiments.studies.study_file import Study
-from replication.experiments.studies.toml_tables import Table
+from replication.experiments.studies.tuning import Tuning
 from replication.reports.tables import markdown, markdown_table, write_csv
 
 COLUMNS = ["problem", "solver", "seed", "budget", "threads", "status", "iterations", "seconds", "score", "target"]
 
 
-def read_rules(file: Table) -> Rules:
-    for key in ("budget", "tuning", "metrics", "claims", "keep_factors", "choose_rank", "consensus", "tolerances"):
-        if key in file:
-            raise file.mistake(key, "a race runs to its target, with given settings. Leave this key or [race] out.")
-    for entry in (each for each in file.named_tables("data").values() if "starts" in each):
-        raise entry.mistake("starts", "a race has one start for each seed. Leave this key or [race] out.")
-    file.required_text("reference", "auto")
-    table, is_qp = file.table("race"), file.get("problem", str, "nmf").lower() == "qp"
-    table.allow_only(("threads", "residual") if is_qp else ("threads", "pacemaker", "iterations", "within", "patience"))
-    with table.at("threads"):
-        threads = tuple(checks.integer("threads", each, 1, 1024) for each in table.one_or_more("threads"))
-    pacemaker = table.get("pacemaker", str, file.get("reference", str, ""))
-    numbers = table.integer("iterations", 200), table.positive("within", 0.001), table.positive("residual", 1e-9)
-    return Rules(threads or (1,), pacemaker, *numbers, table.positive("patience", 2.0))
-
-
-def hold(study: Study, rules: Rules, runner: Runner, folder: Path) -> tuple[pd.DataFrame, pd.DataFrame, str]:
-    """Write the table and the figures. Return the runs, the curves, and the table as Markdown."""
-    recipes = {each.label: each.recipe for each in study.contestants}
-    with study.file.table("race").at("pacemaker"):
-        checks.choice("pacemaker", rules.pacemaker, recipes)
-    for contestant in (each for each in study.contestants if each.ladders):
-        raise study.file.table("solver").mistake(contestant.entry, "a race tunes nothing. Give the settings in `set`.")
-    specs = [
-        Spec(
-            one_race,
-            {"problem": posed.problem, "recipes": recipes, "rules": rules, "seed": seed},
-            {"problem": posed.facts.title, "seed": seed, "budget": "seconds"},
-        )
-        for posed in study.problems
-        for seed in study.seeds
-    ]
-    results = runner.results(specs, "Racing", alone=True)
-    races = list(zip(specs, results, strict=True))
-    rows = [spec.labels | row for spec, result in races for row in _rows(result, list(recipes), rules)]
-    runs = pd.DataFrame(rows, columns=[*COLUMNS, "host", "cpu", "message"])
+def hold(study: Study, race: Race, tuning: Tuning, runner: Runner) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The runs and their curves. A solver races with the settings that were tuned for the study's last budget."""
+    solvers, specs = [each.label for each in study.contestants], []
+    unit = study.budgets[-1].unit if study.budgets else ""
+    for posed in study.problems:
+        recipes = {each.label: tuning.recipe(posed, each, unit) for each in study.contestants}
+        shared = {"problem": posed.problem, "recipes": recipes, "threads": tuple(race.threads or [1])}
+        shared["finish"] = race.finish(str(study.reference))
+        labels = {"problem": posed.facts.title, "budget": "target" if study.budgets else "seconds"}
+        specs += [Spec(one_race, shared | {"seed": seed}, labels | {"seed": seed}) for seed in study.seeds]
+    races = list(zip(specs, runner.results(specs, "Racing", alone=True), strict=True))
+    rows = [spec.labels | row for spec, result in races for row in _rows(result, solvers, race.threads or [1])]
     points = [
-        spec.labels | {"solver": list(recipes)[int(position)], "seconds": seconds, "score": score / result["target"]}
+        spec.labels | {"solver": solvers[int(position)], "seconds": seconds, "score": score / result["target"]}
         for spec, result in races
         for position, seconds, score in np.asarray(result.get("curves", ()))
     ]
-    curves = pd.DataFrame(points)
-    libraries = sorted({recipe.library for recipe in recipes.values() if recipe.library})
-    notes = [*study.notices, f"On {provenance.machine_phrase(runs.cpu.unique())}. Peers: {', '.join(libraries)}."]
+    runs = pd.DataFrame(rows, columns=[*COLUMNS, "host", "cpu", "warnings", "message"])
+    return runs.assign(label=runs.solver), pd.DataFrame(points)
+
+
+def write_report(study: Study, runs: pd.DataFrame, curves: pd.DataFrame, folder: Path) -> str:
+    """Write the table and the figures, and return the table as Markdown."""
+    libraries = ", ".join(sorted({each.recipe.library for each in study.contestants if each.recipe.library}))
+    machine = f"On {provenance.machine_phrase(runs.cpu.unique())}.{f' Peers: {libraries}.' if libraries else ''}"
+    notes = [*study.notices, *runs.warnings.dropna().unique(), machine]
     page = markdown_table(_summary(runs, str(study.reference))) + "".join(f"\n{markdown(note)}\n" for note in notes)
     files.write_text(folder / "table.md", page)
     if len(curves):
-        _draw(runs[runs.threads == rules.threads[0]], curves[curves.seed == 0], study.kind, folder)
-    return runs, curves, page
+        _draw(study, runs[runs.threads == runs.threads.iloc[0]], curves[curves.seed == 0], folder)
+    return page
 
 
-def _rows(result: Result, solvers: list[str], rules: Rules) -> Iterator[dict[str, object]]:
-    for turn, threads in enumerate(rules.threads):
+def _rows(result: Result, solvers: list[str], counts_of_threads: Sequence[int]) -> Iterator[dict[str, object]]:
+    for turn, threads in enumerate(counts_of_threads):
         for position, solver in enumerate(solvers):
             row = result | {"solver": solver, "threads": threads}
             if "timings" in result:
@@ -109,15 +92,16 @@ def _summary(runs: pd.DataFrame, reference: str) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _draw(runs: pd.DataFrame, curves: pd.DataFrame, kind: str, folder: Path) -> None:
-    axes = {"ylabel": "Score / target", "ylim": (0.995, 1.06)} if kind == "nmf" else {"ylabel": "KKT residual / target"}
-    log = "x" if kind == "nmf" else "xy"
+def _draw(study: Study, runs: pd.DataFrame, curves: pd.DataFrame, folder: Path) -> None:
+    falls_to_zero, prefix = study.metrics[0].measure.floor, "race-" if study.budgets else ""
+    axes: dict[str, object] = {"ylabel": "Score / target"} | ({} if falls_to_zero else {"ylim": (0.995, 1.06)})
+    log = "xy" if falls_to_zero else "x"
     panels = [reports.Panel("seconds", "score", each, {"problem": each}, log, axes) for each in curves.problem.unique()]
     note = "The first seed, on one thread. Each point is a whole call, or for a memoryless peer the sum of several."
-    reports.save(reports.lines(curves, panels), folder / "curves", "Score by time", note)
-    write_csv(folder / "curves.csv", curves)
+    reports.save(reports.lines(curves, panels), folder / f"{prefix}curves", "Score by time", note)
+    write_csv(folder / f"{prefix}curves.csv", curves)
     profile = statistics.profile(_costs(runs)).assign(budget="seconds")
     panel = reports.Panel("seconds_factor", "seconds_share", log="x", axes={"ylim": (-0.03, 1.03)})
     note = "Every seed counts as a problem, and a miss is never solved."
-    reports.save(reports.lines(profile, [panel]), folder / "profile", "Performance profile", note)
-    write_csv(folder / "profile.csv", profile)
+    reports.save(reports.lines(profile, [panel]), folder / f"{prefix}profile", "Performance profile", note)
+    write_csv(folder / f"{prefix}profile.csv", profile)

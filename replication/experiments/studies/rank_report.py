@@ -9,10 +9,10 @@ import pandas as pd
 from replication import reports
 from replication.core.wording import slugs
 from replication.experiments.analysis import statistics
+from replication.experiments.problems.factorisation import Factorisation
 from replication.experiments.rank_choice import consensus, cross_validated, spectrum
 from replication.experiments.runs.runner import Runner
 from replication.experiments.runs.specs import Spec
-from replication.experiments.studies.problems import Factorisation
 from replication.experiments.studies.study_file import Study
 from replication.nmf.agreement import agreement
 from replication.nmf.rank_choice import choice_from
@@ -60,7 +60,7 @@ def write_ranks(study: Study, runner: Runner, folder: Path) -> str:
 
 def write_consensus(study: Study, runner: Runner, folder: Path) -> str:
     """Write consensus.csv, and each problem's heat map and clusters. Return a sentence on each problem."""
-    count = study.file.integer("consensus", 2)
+    count = study.file.consensus
     problems = {each.facts.title: each.problem for each in study.problems if isinstance(each.problem, Factorisation)}
     specs = [
         Spec(consensus, _arguments(replace(each, starts=1), study) | {"runs": count}) for each in problems.values()

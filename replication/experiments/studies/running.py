@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,18 +10,19 @@ import pandas as pd
 
 from replication.core import checks, files
 from replication.core.errors import InputError
-from replication.core.warnings import collected
-from replication.experiments import manifest, provenance
+from replication.experiments import folders, provenance
 from replication.experiments.analysis.report import write_report
+from replication.experiments.problems.measuring import UsersFunction
 from replication.experiments.runs.executors import THREADS, executor
 from replication.experiments.runs.loading import Reference
 from replication.experiments.runs.runner import Runner
-from replication.experiments.studies import comparing, output_folder, race, rank_report, tuning
-from replication.experiments.studies.measuring import UsersFunction
+from replication.experiments.studies import comparing, race, rank_report, tuning
+from replication.experiments.studies.judging import judge
 from replication.experiments.studies.study_file import Study, read_study
-from replication.experiments.studies.toml_tables import Table, from_json, read_toml, to_json
+from replication.experiments.toml_files import from_json, read_toml, to_json
 from replication.reports.tables import write_csv
 
+ALWAYS_WRITTEN = ("runs.csv", "index.html", "references.bib", "claims.json")
 RUNS_VERSION = 1
 COMPARE = "replicate compare"
 
@@ -46,6 +47,14 @@ class Execution:
     jobs: int = 1
     scheduler: str | None = None
     time_limit: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.time_limit is not None:
+            checks.number("--time-limit", self.time_limit, 0, above=True)
+
+    def runner(self, time_limit: float) -> Runner:
+        """The time limit is the one that holds if the command has given none."""
+        return Runner(executor(self.jobs, self.scheduler), self.fresh, self.time_limit or time_limit)
 
 
 def run(
@@ -77,76 +86,79 @@ def run(
     time_limit : float, optional
         The seconds after which a run is stopped, in place of the file's.
     """
-    path = Path(study, "study.toml") if Path(study).is_dir() else Path(study)
+    path, content = read_file(study)
     folder = Path("results", f"{path.stem}-quick" if quick else path.stem) if out is None else Path(out)
     command = f"replicate run {path.name}{' --quick' if quick else ''}"
     execution = Execution(fresh, jobs, scheduler, time_limit)
-    return run_table(Table(read_toml(path), str(path)), path.parent, folder, command, quick, execution)
+    folders.check(folder, ALWAYS_WRITTEN, quick)
+    return run_study(read_study(content, str(path), path.parent, quick), folder, command, execution)
 
 
-def run_table(file: Table, base: Path, out: Path, command: str, quick: bool, execution: Execution) -> Outcome:
-    """Run a study whose paths start from `base`."""
-    output_folder.check(out, quick)
-    if execution.time_limit is not None:
-        checks.number("--time-limit", execution.time_limit, 0, above=True)
-    rules = race.read_rules(file) if "race" in file else None
-    with collected() as warnings:
-        study = read_study(file, base, quick)
-    study.notices.extend(warnings)
-    with (
-        Runner(executor(execution.jobs, execution.scheduler), execution.fresh) as runner,
-        TemporaryDirectory() as temporary,
-    ):
-        runner.time_limit, staging = execution.time_limit or study.time_limit, Path(temporary)
-        if rules:
-            runs, curves, summary = race.hold(study, rules, runner, staging)
-            outcome = Outcome(out, runs, curves, [], summary)
-        else:
-            outcome = _compare(study, runner, staging, out, as_released=command == COMPARE)
+def read_file(study: str | os.PathLike[str]) -> tuple[Path, dict[str, object]]:
+    path = Path(study, "study.toml") if Path(study).is_dir() else Path(study)
+    return path, read_toml(path, "`replicate new DIR` writes a study.")
+
+
+def run_study(study: Study, out: Path, command: str, execution: Execution) -> Outcome:
+    with execution.runner(study.file.time_limit) as runner, TemporaryDirectory() as temporary:
+        staging = Path(temporary)
+        outcome = _staged(study, runner, staging, as_released=command == COMPARE)
         write_csv(staging / "runs.csv", outcome.runs.assign(format_version=RUNS_VERSION))
         files.write_json(staging / "claims.json", outcome.claims)
-        output_folder.publish(staging, out, _manifest(study, command, out, execution.time_limit))
-    return outcome
+        folders.publish(staging, out, manifest_of(study, command, out, execution.time_limit))
+    return replace(outcome, folder=out)
 
 
-def _compare(study: Study, runner: Runner, staging: Path, out: Path, as_released: bool) -> Outcome:
+def _staged(study: Study, runner: Runner, staging: Path, as_released: bool) -> Outcome:
     """`as_released` keeps two things that `compare` has always given: a ranking in Markdown, and `competing`."""
     tuned = tuning.tune(study, runner)
-    finished = comparing.make_runs(study, tuned, runner)
-    results = comparing.tabulate(study, tuned, finished)
-    summary, runs = write_report(results, staging), results.runs
-    if as_released:
-        summary, runs = (staging / "ranking.md").read_text("utf-8"), runs.assign(competing=runs.seconds_competing)
     if tuned.searches:
         files.write_json(staging / "tuned.json", tuned.as_json())
-    if study.flag("keep_factors"):
-        runs = runs.assign(factors=comparing.write_factors(finished, staging))
-    if study.flag("choose_rank"):
-        summary += f"\n{rank_report.write_ranks(study, runner, staging)}\n"
-    if "consensus" in study.file:
-        summary += f"\n{rank_report.write_consensus(study, runner, staging)}\n"
-    return Outcome(out, runs, results.curves, list(results.claims), summary)
+    finished = comparing.make_runs(study, tuned, runner)
+    results = comparing.tabulate(study, tuned, finished) if finished else None
+    raced = race.hold(study, study.race, tuned, runner) if study.race else None
+    tables = [*([(results.runs, results.curves)] if results else []), *([raced] if raced else [])]
+    runs, curves = (pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True))
+    claims = judge(study, runs)
+
+    summaries = [write_report(replace(results, claims=claims), staging)] if results else []
+    if as_released:
+        summaries, runs = [(staging / "ranking.md").read_text("utf-8")], runs.assign(competing=runs.seconds_competing)
+    if raced:
+        summaries.append(race.write_report(study, *raced, staging))
+    if study.file.keep_factors:
+        runs = runs.assign(factors=pd.Series(comparing.write_factors(finished, staging)))
+    if study.file.choose_rank:
+        summaries.append(rank_report.write_ranks(study, runner, staging) + "\n")
+    if study.file.consensus:
+        summaries.append(rank_report.write_consensus(study, runner, staging) + "\n")
+    return Outcome(staging, runs, curves, list(claims), "\n".join(summaries))
 
 
-def _manifest(study: Study, command: str, out: Path, time_limit: float | None) -> dict[str, object]:
+def manifest_of(study: Study, command: str, out: Path, time_limit: float | None) -> dict[str, object]:
     sources = {title: data for posed in study.problems for title, data in posed.sources.items()}
     code = {
-        _relative(path, study.folder): digest
+        files.relative(path, study.folder): digest
         for reference in _references(study)
         for path, digest in reference.code.hashes().items()
     }
+    libraries = {each.recipe.library for each in study.contestants if each.recipe.library}
+    libraries |= {name for reference in _references(study) for name in reference.code.distributions()}
     return {
-        "version": manifest.VERSION,
         "command": command,
         "options": {"quick": study.quick} | ({"time_limit": time_limit} if time_limit else {}),
         **provenance.environment(),
-        "libraries": sorted({each.recipe.library for each in study.contestants if each.recipe.library}),
+        "users_commit": provenance.commit_of(study.folder, [study.folder / name for name in code]),
+        "libraries": sorted(libraries),
         "threads": THREADS,
         "seeds": list(study.seeds),
         "data": {title: {"sha256": data.sha256, "credit": data.credit} for title, data in sources.items()},
         "code": dict(sorted(code.items())),
-        "study": to_json(study.file.content),
-        "study_folder": {"from_here": _relative(study.folder, out), "from_command": _relative(study.folder, Path())},
+        "study": to_json(study.content),
+        "study_folder": {
+            "from_here": files.relative(study.folder, out),
+            "from_command": files.relative(study.folder, Path()),
+        },
     }
 
 
@@ -156,23 +168,21 @@ def _references(study: Study) -> Iterator[Reference]:
     return (each for each in candidates if isinstance(each, Reference))
 
 
-def _relative(path: str | Path, start: Path) -> str:
-    """A manifest is passed on, and so holds no absolute path. Windows has no path from one drive to another."""
-    path, start = Path(path).resolve(), start.resolve()
-    return Path(os.path.relpath(path, start) if path.anchor == start.anchor else path).as_posix()
-
-
 def recompute(folder: Path, out: Path, jobs: int, scheduler: str | None) -> None:
     """Run the study of a folder's manifest again, without stored runs, and write it to `out`."""
-    recorded = manifest.read_manifest(folder)
+    recorded = folders.read_manifest(folder)
     content = {key: from_json(value) for key, value in recorded["study"].items()}
-    file, places = Table(content, f"The study in {folder / output_folder.MANIFEST}"), recorded["study_folder"]
-    execution, first_error = Execution(True, jobs, scheduler, recorded["options"].get("time_limit")), None
+    origin, places = f"The study in {folder / folders.MANIFEST}", recorded["study_folder"]
+    errors = []
     # The results may have been moved together with the study's files, or copied away from them.
     for base in dict.fromkeys([(folder / places["from_here"]).resolve(), Path(places["from_command"]).resolve()]):
         try:
-            run_table(file, base, out, recorded["command"], recorded["options"]["quick"], execution)
-            return
+            study = read_study(content, origin, base, recorded["options"]["quick"])
         except InputError as error:
-            first_error = first_error or error
-    raise InputError(f"{first_error} Run verify from the folder in which the study was run.")
+            errors.append(error)
+            continue
+        run_study(
+            study, out, recorded["command"], Execution(True, jobs, scheduler, recorded["options"].get("time_limit"))
+        )
+        return
+    raise InputError(f"{errors[0]} Run verify from the folder in which the study was run.")

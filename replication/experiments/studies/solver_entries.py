@@ -8,21 +8,13 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from replication import peers
 from replication.core.errors import InputError
-from replication.core.solvers import Registry, Traits, traits
+from replication.core.solvers import Traits, traits
 from replication.experiments.runs.loading import Recipe
+from replication.experiments.studies.kinds import Kind
 from replication.experiments.studies.ranges import Settings, ladder
-from replication.experiments.studies.toml_tables import Table
-from replication.nmf.solvers import SOLVERS as NMF_SOLVERS
-from replication.nqp.api import SOLVERS as QP_SOLVERS
-
-KEYS = ("use", "set", "sweep", "ablate", "tune", "citation", "optional")
-REGISTRIES: dict[str, Registry[object]] = {
-    "nmf": Registry[object](NMF_SOLVERS.makers).extended(peers.NMF_PEERS),
-    "qp": Registry[object](QP_SOLVERS.makers).extended(peers.QP_PEERS),
-}
-ARGUMENTS = {"nmf": ("problem", "W", "H", "rng"), "qp": ("problem", "x")}
+from replication.experiments.studies.schema import SolverEntry
+from replication.experiments.toml_files import Mistake, at
 
 
 @dataclass(frozen=True)
@@ -57,89 +49,84 @@ def written(settings: Mapping[str, object], separator: str = ",") -> str:
     return separator.join(f"{name}={value}" for name, value in settings.items())
 
 
-def contestants(name: str, table: Table, kind: str, folder: Path, tuning: bool) -> list[Contestant]:
-    table.allow_only(KEYS)
-    with table.at("use"):
-        base = Recipe.parse(table.required_text("use", "mine.py:MySolver"), REGISTRIES[kind], folder)
-    base = base.changed(table.table("set").content)
-    sweep, ablate = table.table("sweep"), table.table("ablate")
-    for setting in sweep.content:
-        if not sweep.get(setting, list, []):
-            raise sweep.mistake(setting, "the list is empty. Give the values to run.")
-        if setting in dict(base.settings) or setting in ablate:
-            raise sweep.mistake(setting, "this setting is also set or ablated. Give it in one place.")
-    values = [sweep.get(setting, list, []) for setting in sweep.content]
-    points = [dict(zip(sweep.content, choice, strict=True)) for choice in product(*values)]
-    ablations = [{}, *({setting: value} for setting, value in ablate.content.items())]
+def contestants(name: str, entry: SolverEntry, kind: Kind, folder: Path, is_tuned: bool) -> list[Contestant]:
+    with at("use"):
+        base = Recipe.parse(entry.use, kind.solvers, folder).changed(entry.set)
+    for setting, values in entry.sweep.items():
+        if not values:
+            raise Mistake("the list is empty. Give the values to run.", "sweep", setting)
+        if setting in dict(base.settings) or setting in entry.ablate:
+            raise Mistake("this setting is also set or ablated. Give it in one place.", "sweep", setting)
+    points = [dict(zip(entry.sweep, choice, strict=True)) for choice in product(*entry.sweep.values())]
+    ablations = [{}, *({setting: value} for setting, value in entry.ablate.items())]
     return [
-        _contestant(name, table, kind, base, point | ablation, tuning) for point in points for ablation in ablations
+        _contestant(name, entry, kind, base, point | ablation, is_tuned) for point in points for ablation in ablations
     ]
 
 
-def _contestant(name: str, table: Table, kind: str, base: Recipe, variation: Settings, tuning: bool) -> Contestant:
-    recipe, given = base.changed(variation), _given_ladders(table)
+def _contestant(
+    name: str, entry: SolverEntry, kind: Kind, base: Recipe, variation: Settings, is_tuned: bool
+) -> Contestant:
+    recipe, given = base.changed(variation), _given_ladders(entry)
     fixed = dict(recipe.settings)
-    for setting in given.keys() & (fixed.keys() - table.table("ablate").content.keys()):
-        raise table.table("tune").mistake(setting, "this setting is also set or swept. Give it in one place.")
+    if twice := sorted(given.keys() & (fixed.keys() - entry.ablate.keys())):
+        raise Mistake("this setting is also set or swept. Give it in one place.", "tune", twice[0])
     given = {setting: values for setting, values in given.items() if setting not in fixed}
     middle = {setting: values[len(values) // 2] for setting, values in given.items()}
-    with table.at("use"), recipe.building() as build:
+    with _blaming_the_setting(entry), recipe.building() as build:
         try:
             solver, has_defaults = build(), True
         except InputError:  # A setting that is tuned needs no default.
-            with _blaming_the_setting(table):
-                solver, has_defaults = build(**middle), False
-        _check_arguments(solver, kind)
+            solver, has_defaults = build(**middle), False
         declared = traits(solver)
-        if declared.restarted and "iterations" in fixed | given:
-            raise table.mistake(None, "the budget decides this solver's `iterations`. Leave that setting out.")
-        ladders = given
-        if tuning and not isinstance(table.content.get("tune"), dict) and table.content.get("tune", True):
-            with table.at():
-                ladders = {key: ladder(each) for key, each in declared.search_ranges.items() if key not in fixed}
-        if table.content.get("tune") is True and not declared.search_ranges:
-            raise table.mistake("tune", "this solver declares no `search_ranges`. Give the ranges here.")
-        defaults = {key: getattr(solver, key) for key in ladders if has_defaults and hasattr(solver, key)}
+    with at("use"):
+        _check_arguments(solver, kind)
+    if declared.restarted and "iterations" in fixed | given:
+        raise Mistake("the budget decides this solver's `iterations`. Leave that setting out.")
+    if entry.tune is True and not declared.search_ranges:
+        raise Mistake("this solver declares no `search_ranges`. Give the ranges here.", "tune")
+    ladders = given
+    if is_tuned and entry.tune in (None, True):
+        ladders = {key: ladder(each) for key, each in declared.search_ranges.items() if key not in fixed}
+    defaults = {key: getattr(solver, key) for key in ladders if has_defaults and hasattr(solver, key)}
     label = f"{name} ({written(variation, ', ')})" if variation else name
-    citation = table.get("citation", str, "") or declared.citation
-    contestant = Contestant(name, label, recipe, declared, citation, ladders, defaults)
+    contestant = Contestant(name, label, recipe, declared, entry.citation or declared.citation, ladders, defaults)
     for setting, values in given.items():
-        others = (middle | defaults).items()
-        if not any(contestant.accepts({**dict(others), setting: value}) for value in values):
-            with table.table("tune").at(setting), recipe.building() as build:
-                build(**{**dict(others), setting: values[0]})  # This raises the solver's own reason.
+        if not any(contestant.accepts(middle | defaults | {setting: value}) for value in values):
+            with at("tune", setting), recipe.building() as build:
+                build(**middle | defaults | {setting: values[0]})  # This raises the solver's own reason.
     return contestant
 
 
-def _check_arguments(solver: object, kind: str) -> None:
+def _check_arguments(solver: object, kind: Kind) -> None:
     try:
-        inspect.signature(solver.iterates).bind(*ARGUMENTS[kind])  # type: ignore[attr-defined]
+        inspect.signature(solver.iterates).bind(*kind.arguments_of_solver)  # type: ignore[attr-defined]
     except TypeError as error:
         raise InputError(
-            f'With problem = "{kind}", a solver needs the method iterates(self, {", ".join(ARGUMENTS[kind])}). '
-            f"Give {type(solver).__name__} those arguments, or change the kind of problem."
+            f'With problem = "{kind.name}", a solver needs the method iterates(self, '
+            f"{', '.join(kind.arguments_of_solver)}). Give {type(solver).__name__} those arguments, or change the "
+            "kind of problem."
         ) from error
 
 
 @contextmanager
-def _blaming_the_setting(table: Table) -> Iterator[None]:
-    """Report a solver's refusal at the key of the first setting that it mentions."""
+def _blaming_the_setting(entry: SolverEntry) -> Iterator[None]:
+    """Report a solver's refusal at the key of the first setting that it mentions, or else at `use`."""
     try:
         yield
     except InputError as error:
-        words = re.findall(r"\w+", str(error))
-        groups = [
-            table.table(key) for key in ("set", "sweep", "ablate", "tune") if isinstance(table.content.get(key), dict)
-        ]
-        group, setting = next(((each, word) for word in words for each in groups if word in each), (table, "use"))
-        raise group.mistake(setting, str(error)) from error
+        groups = {
+            key: each for key in ("set", "sweep", "ablate", "tune") if isinstance(each := getattr(entry, key), dict)
+        }
+        named = ((key, word) for word in re.findall(r"\w+", str(error)) for key in groups if word in groups[key])
+        raise Mistake(str(error), *next(named, ("use",))) from error
 
 
-def _given_ladders(table: Table) -> dict[str, tuple[object, ...]]:
-    if isinstance(table.content.get("tune", False), bool):
-        return {}
-    tune, ladders = table.table("tune"), {}
-    for setting, given in tune.content.items():
-        with tune.at(setting):
+def _given_ladders(entry: SolverEntry) -> dict[str, tuple[object, ...]]:
+    if not isinstance(entry.tune, bool | dict | None):
+        raise Mistake(f"{entry.tune!r} is not what this key takes. Give true, false or a table of ranges.", "tune")
+    ladders = {}
+    for setting, given in entry.tune.items() if isinstance(entry.tune, dict) else ():
+        with at("tune", setting):
             ladders[setting] = ladder(given)
     return ladders

@@ -8,15 +8,17 @@ import numpy as np
 import pandas as pd
 
 from replication.experiments.analysis.results import FAILED
+from replication.experiments.problems.interface import Budget, Problem
+from replication.experiments.problems.measuring import measured_run
+from replication.experiments.runs.loading import Recipe
 from replication.experiments.runs.runner import Runner
 from replication.experiments.runs.search import search_together
 from replication.experiments.runs.specs import Spec, described
-from replication.experiments.studies.budgets import Budget
-from replication.experiments.studies.measuring import AnyProblem, trial
+from replication.experiments.studies.data_entries import PosedProblem
 from replication.experiments.studies.ranges import RangeSearch, Settings
 from replication.experiments.studies.solver_entries import Contestant, written
 from replication.experiments.studies.study_file import Study
-from replication.experiments.studies.toml_tables import to_json
+from replication.experiments.toml_files import to_json
 
 VERSION = 1
 
@@ -32,6 +34,9 @@ class Tuning:
     def settings(self, problem: str, label: str, budget: str) -> Settings:
         search = self.searches.get((problem, label, budget))
         return search.settings(search.best) if search and search.scores else {}
+
+    def recipe(self, posed: PosedProblem, contestant: Contestant, unit: str) -> Recipe:
+        return contestant.recipe.changed(self.settings(posed.facts.title, contestant.label, unit))
 
     def trials_used(self, label: str) -> int:
         return max((len(search.scores) for key, search in self.searches.items() if key[1] == label), default=0)
@@ -92,7 +97,7 @@ def tune(study: Study, runner: Runner) -> Tuning:
             (posed.facts.title, contestant.label, budget.unit): RangeSearch(
                 contestant.ladders,
                 contestant.defaults,
-                study.trials,
+                study.trials or 20,
                 contestant.accepts,
                 partial(_trial_specs, posed.problem, contestant, budget, study.tuning_seeds),
             )
@@ -100,7 +105,7 @@ def tune(study: Study, runner: Runner) -> Tuning:
             for contestant in study.contestants
             if contestant.ladders
         }
-        search_together(partial(_run_trials, runner, budget), list(for_this_budget.values()), study.trials)
+        search_together(partial(_run_trials, runner, budget), list(for_this_budget.values()), study.trials or 20)
         searches |= for_this_budget
     for (_, label, _), search in searches.items():
         for position in (position for position, score in search.scores.items() if np.isinf(score)):
@@ -112,14 +117,17 @@ def tune(study: Study, runner: Runner) -> Tuning:
 
 
 def _trial_specs(
-    problem: AnyProblem, contestant: Contestant, budget: Budget, seeds: range, settings: Settings
+    problem: Problem, contestant: Contestant, budget: Budget, seeds: range, settings: Settings
 ) -> list[Spec]:
     recipe = contestant.recipe.changed(settings)
-    return [Spec(trial, {"problem": problem, "recipe": recipe, "seed": seed, "budget": budget}) for seed in seeds]
+    return [
+        Spec(measured_run, {"curve": False, "problem": problem, "recipe": recipe, "seed": seed, "budget": budget})
+        for seed in seeds
+    ]
 
 
 def _run_trials(runner: Runner, budget: Budget, specs: list[Spec], label: str) -> pd.DataFrame:
     """A trial that fails on any seed is worse than all that do not."""
     results = runner.results(specs, f"Tuning by {budget.unit}: {label.lower()}", alone=budget.unit == "seconds")
-    finals = [np.inf if result["status"] in FAILED else result["error"] for result in results]
+    finals = [np.inf if result["status"] in FAILED else np.asarray(result["curve"])[-1, 3] for result in results]
     return pd.DataFrame([spec.labels for spec in specs]).assign(final=finals)

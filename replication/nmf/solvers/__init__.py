@@ -16,7 +16,6 @@ from replication.nmf.solvers.online import Online
 from replication.nmf.solvers.plain_hals import PlainHALS
 from replication.nmf.solvers.projected_gradient import ProjectedGradient
 from replication.nmf.solvers.sagmu import SAGMU
-from replication.nmf.solvers.simplex_newton import SimplexNewton
 from replication.nmf.solvers.smu import SMU
 from replication.nmf.solvers.stochastic import Batch, StochasticMU
 from replication.nmf.solvers.svpagmu import SVPAGMU, TableSVPAGMU
@@ -65,5 +64,3 @@ SOLVERS: Registry[NMFSolver] = Registry(
         "accelerated-svrmu": AcceleratedSVRMU,
     }
 )
-# The driver reuses the products and scores of exactly these classes. A subclass is scored afresh, like any other.
-HAND_OVER_PRODUCTS = (HALS, BlockNewton, MU, Majorization, SimplexNewton)

@@ -9,7 +9,7 @@ from scipy.cluster import hierarchy
 
 from replication.experiments import verdicts
 from replication.experiments.analysis.statistics import Interval
-from replication.experiments.studies.metrics import accuracy
+from replication.experiments.problems.metrics import accuracy
 from replication.experiments.verdicts import Finding, all_of, always, claim, for_information, remark
 from replication.nmf.agreement import Agreement, agreement
 

@@ -22,6 +22,7 @@ from replication.experiments.analysis.results import EntryFacts, Measure, Proble
 from replication.reports import style
 
 ERROR = Measure("error", "Relative error", ratio_scale=True)
+GAP = Measure("error", "Relative gap", ratio_scale=True, floor=1e-10)
 NMI = Measure("nmi", "NMI", higher_is_better=True)
 AWKWARD = "<b>$x_1$ & 100% θ×é 北 \\end{tabular}"
 FINDING = {"text": "A finding: 1 (fails)", "holds": False, "decides": True, "estimate": 1.0}
@@ -49,9 +50,9 @@ def study(errors, budgets=None, clock=1.0, **facts):
     first = next(iter(errors.values()))
     defaults = {
         "title": "A study",
-        "kind": "nmf",
+        "noun": "data set",
         "measures": [ERROR],
-        "problems": [ProblemFacts(name, name, 3, (20, 30), False, "") for name in errors],
+        "problems": [ProblemFacts(name, name, 3, "20 × 30", False, "") for name in errors],
         "entries": [EntryFacts(label) for label in first],
         "seeds": range(len(next(iter(first.values())))),
         "tolerances": (0.1,),
@@ -181,7 +182,7 @@ def test_profiles_and_times_by_hand():
 
 
 def test_the_tolerance_of_a_qp_is_a_gap():
-    results = study({"p": {"exact": [0.0], "rough": [0.005]}}, kind="qp")
+    results = study({"p": {"exact": [0.0], "rough": [0.005]}}, measures=[GAP])
     solved = [convergence.profile(results, "epochs", tolerance).share.iloc[-1] for tolerance in (0.01, 0.001)]
     assert solved == [1, 0]
 
@@ -205,14 +206,14 @@ def test_a_curve_is_never_ahead_of_its_runs_and_long_ones_are_thinned():
             {"p": {"a": [FAILS] * 2, "b": [0.1, 0.2]}, "unlabelled": {"a": [0.1] * 2, "b": [0.1] * 2}},
             {"reference": "a"},
         ),
-        ({name: dict.fromkeys("abc", (0.0, 0.0)) for name in "pqr"}, {"kind": "qp"}),
-        ({"p": {"a": [0, 1e-3], "b": [1e300, 0.5]}}, {"kind": "qp"}),
+        ({name: dict.fromkeys("abc", (0.0, 0.0)) for name in "pqr"}, {"measures": [GAP, NMI]}),
+        ({"p": {"a": [0, 1e-3], "b": [1e300, 0.5]}}, {"measures": [GAP, NMI]}),
         ({"p": {"a": [0.1, 0.2], "b": [0.2, 0.3]}}, {"budgets": {"passes": 0.5, "seconds": 1e-6}}),
     ],
     ids=["one run", "all failed", "failed reference", "all zero", "extremes", "only the start"],
 )
 def test_degenerate_studies_give_a_whole_report(tmp_path, undrawn, errors, facts):
-    results = study(errors, measures=[ERROR, NMI], **facts)
+    results = study(errors, **{"measures": [ERROR, NMI]} | facts)
     text = write_report(results, tmp_path)
     assert re.search(r"^ +1  \w", text, re.MULTILINE) and {"curves", "profile"} < set(undrawn)
     for figure, *_ in undrawn.values():
@@ -271,7 +272,7 @@ def described(errors, **facts):
         title=AWKWARD,
         measures=[ERROR, replace(NMI, label=AWKWARD)],
         reference=labels[0],
-        problems=[ProblemFacts(name, name, 3, (2000, 30), True, AWKWARD, ("data",)) for name in errors],
+        problems=[ProblemFacts(name, name, 3, "2,000 × 30", True, AWKWARD, ("data",)) for name in errors],
         entries=[
             EntryFacts(labels[0], ("step_size",), 4, "method"),
             *(EntryFacts(each, library="lib 1") for each in labels[1:]),

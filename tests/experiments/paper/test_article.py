@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from replication.experiments.manifest import read_folder
+from replication.experiments.folders import read_folder
 from replication.experiments.paper import notebooks
 
 HOSTILE = '#panic("run") $x$ <script>*b*</script> @nobody 北京'
@@ -77,7 +77,8 @@ def test_a_mistake_in_the_text_costs_no_result_and_leaves_no_outdated_article(ou
 def test_an_article_of_the_users_own_is_never_replaced(out, replicate, monkeypatch):
     monkeypatch.setattr(notebooks, "kernel", lambda options: pytest.fail("A kernel was started."))
     manifest = read_folder(out)[0]
-    del manifest["article"]
+    for name in manifest.pop("article")["files"]:
+        manifest["files"].pop(name, None)
     (out / "manifest.json").write_text(json.dumps(manifest), "utf-8")
     before = contents(out)
     for command in (["pages"], ["figures", "--paper", "toy"]):

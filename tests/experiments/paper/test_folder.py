@@ -14,8 +14,8 @@ import pytest
 
 from replication import papers
 from replication.experiments import verify
-from replication.experiments.manifest import read_folder
-from replication.experiments.paper import folder, notebooks
+from replication.experiments.folders import read_folder
+from replication.experiments.paper import notebooks
 
 FIGURES = [sys.executable, "-m", "replication.cli", "figures", "--paper", "toy"]
 PAGES = {"README.md", "index.html", "claims.json", "manifest.json"}
@@ -95,7 +95,7 @@ def test_a_full_disk_leaves_the_folder_as_it_was(out, toy, replicate, monkeypatc
         target.write_bytes(source.read_bytes())
 
     before = contents(out)
-    monkeypatch.setattr(folder.shutil, "copyfile", copy_all_but_pictures)
+    monkeypatch.setattr(shutil, "copyfile", copy_all_but_pictures)
     assert "No space left" in replicate("figures", "sums", "--paper", toy).err and contents(out) == before
 
 
@@ -104,7 +104,7 @@ def test_a_file_of_the_users_is_never_overwritten(toy, replicate, no_work, name)
     Path("mine").mkdir()
     Path("mine", name).write_text("{}")
     done = replicate("figures", "--paper", toy, "--out", "mine")
-    assert "Give another --out" in done.err and contents(Path("mine")) == {name: b"{}"}
+    assert "give another --out" in done.err and contents(Path("mine")) == {name: b"{}"}
 
 
 @pytest.mark.parametrize(

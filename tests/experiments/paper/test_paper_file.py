@@ -1,7 +1,7 @@
 import pytest
 
 from replication import InputError
-from replication.experiments.paper import gallery
+from replication.experiments.paper import pages
 from replication.experiments.paper.paper_file import Paper, discover, select
 
 
@@ -9,18 +9,18 @@ from replication.experiments.paper.paper_file import Paper, discover, select
     ("old", "new", "message"),
     [
         ("citation =", "citaton =", "Did you mean 'citation'"),
-        ("seeds = 5", 'seeds = "five"', "`seeds` is 'five'"),
-        ("seeds = 5", "seeds = 0", "at least 1"),
+        ("seeds = 5", 'seeds = "five"', "`seeds`.*'five'"),
+        ("seeds = 5", "seeds = 0", "from 1 to"),
         ("seeds = 5", "seeds =", "not valid TOML"),
         ("seeds = 5", 'tuning = "tuning.py:tune"', "needs a file for its outcome"),
-        ("title =", "note =", "`title` is missing"),
-        ('["errors"]', '"errors"', "`experiments` is"),
+        ("title =", "note =", "`title`.*needed"),
+        ('["errors"]', '"errors"', "`experiments.roots`.*list"),
         ('["errors"]', '["../errors"]', "cannot name a file"),
         ('["errors"]', '["totals"]', "Two figures are called totals"),
         ("sums =", "products =", "there is no products.py"),
         ('"claims.py"', '"rules.py"', "rules.py, which is not a file"),
         ('"heron"', '"hero"', "no reference 'hero'"),
-        ("source =", "file =", "has no `source`"),
+        ("source =", "file =", "`data.numbers.file`.*source"),
         ('.csv" }', '.csv", dens = true }', "Did you mean 'dense'"),
         ("numbers =", "quick =", "name of an option"),
         ('"o", "-"', '"o"', "a colour, a marker and a dash"),
@@ -30,7 +30,7 @@ def test_a_mistake_is_named_with_its_remedy(toy, rewrite, old, new, message):
     rewrite(toy / "paper.toml", old, new)
     with pytest.raises(InputError, match=message):
         paper = Paper.read(toy)
-        gallery.references([paper])
+        pages.references([paper])
         for name in select([paper], []):
             paper.notebook(name)
 

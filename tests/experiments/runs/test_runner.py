@@ -147,17 +147,23 @@ def test_the_key_covers_data_settings_and_our_code(monkeypatch):
     assert len({*keys, key()}) == 7
 
 
-def test_the_hash_of_our_code_covers_the_task_but_not_the_reports(monkeypatch):
-    def hash_after_editing(name):
-        read = specs.imports.read_source
-        with monkeypatch.context() as patch:
-            edited = lambda path: replace(read(path), text=b"#") if path.match(name) else read(path)  # noqa: E731
-            patch.setattr(specs.imports, "read_source", edited)
-            return specs.own_hash.__wrapped__((fit.__module__,))
-
-    original = specs.own_hash((fit.__module__,))
-    assert hash_after_editing("shi2021/tasks.py") != original != hash_after_editing("runs/worker.py")
-    assert hash_after_editing("analysis/report.py") == original
+@pytest.mark.parametrize(
+    ("file", "addition", "matters"),
+    [
+        ("shi2021/tasks.py", b"LIMIT = 1", True),
+        ("solvers/svrmu.py", b"LIMIT = 1", True),
+        ("kernels/sweeps.py", b"LIMIT = 1", True),
+        ("solvers/svrmu.py", b'# A comment.\n"""A docstring."""', False),
+        ("readers/matlab.py", b"LIMIT = 1", False),
+        ("peers/daqp.py", b"LIMIT = 1", False),
+        ("analysis/report.py", b"LIMIT = 1", False),
+    ],
+)
+def test_the_hash_of_our_code_covers_what_can_change_a_run(monkeypatch, file, addition, matters):
+    original, read = specs.own_hash((fit.__module__,)), specs.imports.read_source
+    edited = lambda path: replace(read(path), text=read(path).text + addition * path.match(file))  # noqa: E731
+    monkeypatch.setattr(specs.imports, "read_source", edited)
+    assert (specs.own_hash.__wrapped__((fit.__module__,)) != original) == matters
 
 
 def test_a_run_that_hangs_or_dies_is_a_failure_and_is_not_stored(worker, tasks):

@@ -1,4 +1,5 @@
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -6,8 +7,8 @@ import pytest
 
 from replication.experiments.runs.runner import Runner
 from replication.experiments.studies import comparing, tuning
+from replication.experiments.studies.judging import judge
 from replication.experiments.studies.study_file import read_study
-from replication.experiments.studies.toml_tables import Table
 
 
 @pytest.fixture
@@ -27,7 +28,7 @@ def read(V):
     def study(text):
         content = tomllib.loads(text)
         content.setdefault("data", {"V": {"source": "V.npy", "rank": 3}})
-        return read_study(Table({"seeds": 2} | content, "study.toml"), Path())
+        return read_study({"seeds": 2} | content, "study.toml", Path())
 
     return study
 
@@ -39,6 +40,7 @@ def results_of(read, worker):
     def results(text):
         study, runner = read(text), Runner(worker)
         tuned = tuning.tune(study, runner)
-        return comparing.tabulate(study, tuned, comparing.make_runs(study, tuned, runner))
+        results = comparing.tabulate(study, tuned, comparing.make_runs(study, tuned, runner))
+        return replace(results, claims=judge(study, results.runs))
 
     return results

@@ -9,8 +9,10 @@ import pytest
 from replication import nmf, nqp
 from replication.core import driver
 from replication.datasets import Dataset
-from replication.experiments.studies.budgets import Budget, follow
-from replication.experiments.studies.problems import Factorisation, QuadraticProgram
+from replication.experiments.problems.budgets import follow
+from replication.experiments.problems.factorisation import Factorisation
+from replication.experiments.problems.interface import Budget
+from replication.experiments.problems.quadratic import QuadraticProgram
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 from scipy import optimize, sparse
 from sklearn.metrics import normalized_mutual_info_score
 
-from replication.experiments.studies import metrics
+from replication.experiments.problems import factorisation_metrics as metrics
 
 
 @pytest.mark.parametrize("seed", range(5))

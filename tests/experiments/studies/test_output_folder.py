@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from replication import InputError
-from replication.experiments.studies import output_folder
+from replication.experiments import folders
 
 MANIFEST = {"version": 1, "command": "replicate run", "options": {"quick": False}}
 
@@ -16,7 +16,7 @@ def publish(tmp_path, *names):
     for name in names:
         (staging / name).parent.mkdir(parents=True, exist_ok=True)
         (staging / name).write_text(name)
-    output_folder.publish(staging, tmp_path / "out", MANIFEST)
+    folders.publish(staging, tmp_path / "out", MANIFEST)
     return {path.relative_to(tmp_path / "out").as_posix() for path in (tmp_path / "out").rglob("*")} - {"manifest.json"}
 
 
@@ -24,7 +24,7 @@ def test_stale_files_go_and_the_users_stay(tmp_path):
     publish(tmp_path, "runs.csv", "ranks.csv", "edited.tex", "factors/a/b.npz")
     (tmp_path / "out/notes.csv").write_text("mine"), (tmp_path / "out/edited.tex").write_text("mine")
     assert publish(tmp_path, "runs.csv") == {"runs.csv", "notes.csv", "edited.tex"}
-    with pytest.raises(InputError, match=r"notes\.csv that no study wrote"):
+    with pytest.raises(InputError, match=r"notes\.csv that this command did not write"):
         publish(tmp_path, "notes.csv")
     assert (tmp_path / "out/notes.csv").read_text() == "mine"
 
@@ -57,4 +57,4 @@ def test_what_is_refused_before_any_work(tmp_path):
         (tmp_path / "references.bib" / "below", False, "cannot be written"),
     ):
         with pytest.raises(InputError, match=message):
-            output_folder.check(folder, quick)
+            folders.check(folder, ["references.bib"], quick)

@@ -7,7 +7,8 @@ import pytest
 from scipy import sparse
 
 from replication import InputError, nqp
-from replication.experiments.studies.budgets import Budget, follow
+from replication.experiments.problems.budgets import follow
+from replication.experiments.problems.interface import Budget
 
 HEAD = 'problem = "qp"\nbudget.epochs = 50\nsolver.auto.use = "auto"\n'
 A = sparse.diags_array([-1.0, 3, -1], offsets=[-1, 0, 1], shape=(4, 4), format="csr")

@@ -4,19 +4,20 @@ import numpy as np
 import pytest
 
 from replication import experiments, nmf
-from replication.experiments.studies import race_run
+from replication.experiments.problems import racing
+from replication.experiments.problems.quadratic import plain_residual
 from replication.peers import NMF_PEERS
 
 
 @pytest.mark.parametrize("needed", [1, 2, 5, 64, 100])
 def test_the_first_iteration_on_target_is_found(needed):
-    assert race_run._first_on_target(lambda n: (0, 1 / n), 1 / needed, patience=1)[0] == needed
+    assert racing._first_on_target(lambda n: (0, 1 / n), 1 / needed, patience=1)[0] == needed
 
 
 def test_the_search_gives_up_on_a_slow_or_a_finished_solver():
-    assert race_run._first_on_target(lambda n: (n, 1 / n), 0, patience=5)[0] == 8
-    assert race_run._first_on_target(lambda n: (0, 1), 0, patience=5)[0] == 4
-    assert race_run._first_on_target(lambda n: (0, 1 if n < 3 else 0), 0, patience=5)[0] == 3
+    assert racing._first_on_target(lambda n: (n, 1 / n), 0, patience=5)[0] == 8
+    assert racing._first_on_target(lambda n: (0, 1), 0, patience=5)[0] == 4
+    assert racing._first_on_target(lambda n: (0, 1 if n < 3 else 0), 0, patience=5)[0] == 3
 
 
 @pytest.mark.parametrize("peer", ["sklearn-cd", "sklearn-mu"])
@@ -24,10 +25,8 @@ def test_a_memoryless_peer_is_found_to_need_as_many_iterations_as_whole_calls_do
     rules = 'seeds = 1\nreference = "p"\nrace.within = 0.01\n'
     Path("race.toml").write_text(rules + f'data.V = {{ source = "V.npy", rank = 2 }}\nsolver.p.use = "{peer}"')
     (row,) = experiments.run("race.toml").runs.itertuples()
-    rng, scale = np.random.default_rng(0), np.sqrt(V.mean() / 2)
-    start = tuple(scale * np.abs(rng.standard_normal(shape)) for shape in ((len(V), 2), (2, V.shape[1])))
     errors = [
-        nmf.factorize(V, 2, NMF_PEERS[peer](count), start, max_epochs=1, tol=0).relative_error
+        nmf.factorize(V, 2, NMF_PEERS[peer](count), max_epochs=1, tol=0).relative_error
         for count in (int(row.iterations) - 1, int(row.iterations), 200)
     ]
     assert errors[0] > row.target >= errors[1] and row.target == pytest.approx(1.01 * errors[2])
@@ -35,8 +34,8 @@ def test_a_memoryless_peer_is_found_to_need_as_many_iterations_as_whole_calls_do
 
 def test_the_residual_is_zero_only_at_the_optimum():
     A, b = np.array([[2.0, 1], [1, 2]]), np.array([-1.0, 1])
-    assert race_run.kkt_residual(A, b, np.array([0.5, 0])) == 0 < race_run.kkt_residual(A, b, np.array([0.25, 0]))
-    assert race_run.kkt_residual(A, b, np.array([0.25, 0]), upper=0.25) == 0
+    assert plain_residual(A, b, np.array([0.5, 0])) == 0 < plain_residual(A, b, np.array([0.25, 0]))
+    assert plain_residual(A, b, np.array([0.25, 0]), upper=0.25) == 0
 
 
 @pytest.mark.parametrize(
@@ -53,3 +52,19 @@ def test_a_race_is_stored_like_any_other_run(V, text):
     assert list(first.runs.status) == ["reached"] * 2 and (first.runs.score <= first.runs.target).all()
     assert "×" in first.summary and Path("results/race/profile.pdf").exists()
     assert list(experiments.run("race.toml").runs.seconds) == list(first.runs.seconds)
+
+
+def test_a_race_is_one_more_budget_on_the_problems_and_starts_of_a_study(V):
+    np.save("V.npy", np.where(np.eye(*V.shape), np.nan, V))
+    Path("study.toml").write_text("""
+        seeds = 1
+        reference = "auto"
+        budget.epochs = 5
+        race = { pacemaker = "mu", iterations = 5, within = 0.01 }
+        data.V = { source = "V.npy", rank = 3, init = "nndsvda", missing = true }
+        solver = { auto.use = "auto", mu.use = "mu" }
+    """)
+    runs = experiments.run("study.toml").runs.set_index(["budget", "label"])
+    assert runs.target["target", "auto"] == pytest.approx(1.01 * runs.error["epochs", "mu"])
+    assert runs.status["target"].tolist() == ["reached"] * 2
+    assert {"table.md", "race-curves.png", "index.html"} < {path.name for path in Path("results/study").iterdir()}

@@ -10,7 +10,7 @@ from replication import InputError
 from replication.experiments.analysis import setup_paragraph
 from replication.experiments.runs.runner import Runner
 from replication.experiments.studies import tuning
-from replication.experiments.studies.toml_tables import from_json, to_json
+from replication.experiments.toml_files import from_json, to_json
 from replication.reports import style
 
 

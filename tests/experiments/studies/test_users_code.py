@@ -76,3 +76,23 @@ def test_a_solver_starts_afresh_in_each_run(results_of):
     write("plain.py", SOLVER.format(top="FACTOR = 0.5", inside="", log=os.devnull))
     errors = results_of('solver.one.use = "mine.py:X"\nsolver.two.use = "plain.py:X"').runs.groupby("seed").error
     assert (errors.nunique() == 1).all()
+
+
+READING = """
+from pathlib import Path
+
+class Reading:
+    def iterates(self, problem, W, H, rng):
+        yield W * float(Path(__file__).with_name("factor.txt").read_text()), H
+"""
+
+
+def test_a_run_belongs_to_the_content_of_the_users_files_wherever_they_lie(results_of):
+    def error_and_time(folder, factor):
+        Path(folder).mkdir()
+        Path(folder, "mine.py").write_text(READING), Path(folder, "factor.txt").write_text(factor)
+        runs = results_of(f'seeds = 1\nsolver.mine.use = "{folder}/mine.py:Reading"').runs
+        return runs.error[0], runs.seconds[0]
+
+    first, moved, other = error_and_time("a", "0.5"), error_and_time("b", "0.5"), error_and_time("c", "0.6")
+    assert moved == first and other[0] != first[0]

@@ -166,7 +166,7 @@ def test_verdicts(claim, inputs, verdict):
 def test_every_rule_is_tried_both_ways():
     for verdict in (REPRODUCED, NOT_REPRODUCED):
         tried = {claim.id for claim, _, outcome in CASES if outcome == verdict}
-        assert tried == set(Paper.read(FOLDER).claim_functions())
+        assert tried == set(Paper.read(FOLDER).claim_functions)
 
 
 @pytest.mark.parametrize(("epoch", "verdict"), [(2.0, "reproduced"), (1.0, "partly reproduced")])

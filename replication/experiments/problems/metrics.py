@@ -3,9 +3,6 @@
 import numpy as np
 from scipy import optimize, sparse, special
 
-from replication import nmf
-from replication.nmf.cross_validation import FOLDS, predicting_factors
-
 NEGLIGIBLE = 1e-6  # An entry counts as zero if it is at most this share of the largest in its component.
 
 
@@ -47,15 +44,3 @@ def sparsity(*factors: np.ndarray) -> float:
     """The share of negligible entries in these arrays, each of which has a component in each row."""
     zeros = sum(np.count_nonzero(each <= NEGLIGIBLE * each.max(axis=1, keepdims=True)) for each in factors)
     return zeros / sum(each.size for each in factors)
-
-
-def prediction_error(
-    V: np.ndarray | sparse.sparray, W: np.ndarray, rng: np.random.Generator, **stated: object
-) -> float:
-    """The relative error with which W predicts columns that it was not fitted to, under the `stated` loss.
-
-    The rows are dealt into folds. Each fold is predicted from coefficients that were fitted to the other folds, so no
-    entry helps to predict itself.
-    """
-    W, H = predicting_factors(V, W, rng.permutation(len(W)) % FOLDS, None, **stated)
-    return nmf.factorize(V, len(H), init=(W, H), max_epochs=0, tol=0).relative_error

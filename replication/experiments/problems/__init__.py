@@ -1,0 +1,1 @@
+"""What runs inside a worker: the kinds of problem behind one interface, budgets, and the measures of an answer."""
