@@ -33,7 +33,9 @@ class PIQP(IterativePeer):
             solver, A, B = piqp.DenseSolver(), scaled.A.T, np.asfortranarray(scaled.B)
         solver.settings.max_iter = self.iterations
         solver.settings.eps_abs, solver.settings.eps_rel = 1e-15, 0  # It refuses an absolute tolerance of zero.
-        solver.settings.infeasibility_threshold = np.inf  # It would take the rounding at the end for infeasibility.
+        # It would take the rounding at the end for infeasibility. Its tolerances for that cannot be zero either.
+        solver.settings.infeasibility_threshold = np.inf
+        solver.settings.eps_primal_inf = solver.settings.eps_dual_inf = np.finfo(float).tiny
         equality = {"A": B, "b": scaled.c} if len(scaled.c) else {}
         solver.setup(A, scaled.b, x_l=scaled.lower, x_u=scaled.upper, **equality)
         if (status := solver.solve()) not in (piqp.PIQP_SOLVED, piqp.PIQP_MAX_ITER_REACHED):

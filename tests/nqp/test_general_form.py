@@ -234,4 +234,4 @@ def test_cutest(data_file, name, published, form):
         assert f"{s.objective + constant:.{len(published.partition('.')[2])}f}" == published
     pytest.importorskip("piqp")
     theirs = nqp.solve(A, b, PIQP(iterations=60), lower=lower, upper=upper)
-    assert s.objective == pytest.approx(theirs.objective, rel=1e-8)
+    assert not theirs.warnings and s.objective == pytest.approx(theirs.objective, rel=1e-8)

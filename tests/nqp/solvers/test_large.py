@@ -161,3 +161,10 @@ def test_the_memory_stays_within_ten_times_that_of_a():
         assert tracemalloc.get_traced_memory()[1] < 10 * (A.data.nbytes + A.indices.nbytes + A.indptr.nbytes)
     finally:
         tracemalloc.stop()
+
+
+def test_rounds_that_end_short_of_the_optimum_are_finished_by_the_dense_solver(monkeypatch):
+    monkeypatch.undo()
+    monkeypatch.setattr(Rounds, "_model", lambda self, x: None)
+    A, b, _ = qp_problems.program("deblurring", 900, np.random.default_rng(8))
+    assert nqp.solve(A, b).converged

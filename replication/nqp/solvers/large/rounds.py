@@ -30,6 +30,7 @@ PATIENCE = 1000  # products, after which it costs little more to look for a band
 SEARCH_SHARE = 4  # The search for that ray gets one product for so many of the solver's.
 FACTORS = 20  # that the interior-point method usually needs
 LARGEST_DENSE = 6000  # variables
+UNFINISHED = 1e-10  # a KKT residual that is worth the last resort
 NEAR_ROUNDING = 100 * EPS
 MOST_FAILURES = 12
 
@@ -71,8 +72,10 @@ class Rounds:
                 for x in self._interior_point(x):  # noqa: B020
                     yield x
             elif self._time_to_go_dense():
-                yield from Exact().iterates(dense := as_dense_problem(self.problem), onto_equality(dense, x))
-                return
+                break
+        # The rounds can also end short of the optimum, where a boundary still creeps through variables near zero.
+        if len(x) <= LARGEST_DENSE and self.problem.optimality(self.problem.evaluate(x)) > UNFINISHED:
+            yield from Exact().iterates(dense := as_dense_problem(self.problem), onto_equality(dense, x))
 
     def times_A(self, v: np.ndarray) -> np.ndarray:
         self.products += 1
