@@ -15,7 +15,7 @@
 # contains SAG and SAGA, and that it beats SVRG and the others. We test this where the optimum is known: on least
 # squares and logistic regression.
 #
-# Each method gets the same number of trials, on other problems than the reported ones. SVAG must keep θ strictly
+# Each method is tuned until its search has settled, on other problems than the reported ones. SVAG must keep θ strictly
 # between its two ends, since those are rivals here.
 
 # %%
@@ -25,13 +25,14 @@ from replication.experiments.analysis.statistics import bands
 from replication.experiments.paper.experiment import Experiment
 from replication.papers import shi2021
 from replication.papers.shi2021 import finite_sum_tasks as tasks
-from replication.papers.shi2021.finite_sum_tuning import at_an_edge, searches
+from replication.papers.shi2021.finite_sum_tuning import tuned
 from replication.reports import Panel, lines
 
 experiment = Experiment("finite_sum", shi2021.FOLDER)
-losses, trials, passes = ["squares", "logistic"], experiment.size(12, 2), experiment.size(20, 6)
-tuning = {loss: searches(experiment.runner, loss, passes, trials) for loss in losses}
-solvers = {loss: {name: search.best for name, search in tuning[loss].items()} for loss in losses}
+losses, trials, passes = ["squares", "logistic"], experiment.size(None, 2), experiment.size(20, 6)
+solvers, edges = {}, {}
+for loss in losses:
+    solvers[loss], edges[loss] = tuned(experiment.runner, loss, passes, trials)
 seeds = range(experiment.size(20, 3))
 runs = pd.concat(
     experiment.grid(tasks.fit, solver=solvers[loss], loss=loss, passes=passes, seed=seeds) for loss in losses
@@ -48,9 +49,9 @@ experiment.save(
     table,
     "Stochastic gradient methods at equal work",
     f"Median and range over {len(seeds)} problems with N = {tasks.TERMS} and {tasks.FEATURES} features, "
-    f"after {trials} tuning trials each. SVAG's θ is {thetas}. SVRG's snapshot costs a pass. Gaps are relative "
+    f"after tuning. SVAG's θ is {thetas}. SVRG's snapshot costs a pass. Gaps are relative "
     "to that of the start.",
     runs,
 )
 experiment.judge("S1", experiment.grid(tasks.identity, loss=losses, seed=experiment.seeds))
-experiment.judge("S2", runs, [f"{setting} ({loss})" for loss in losses for setting in at_an_edge(tuning[loss])])
+experiment.judge("S2", runs, [f"{setting} ({loss})" for loss in losses for setting in edges[loss]])

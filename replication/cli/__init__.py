@@ -14,6 +14,7 @@ for command in (
     studies.run,
     studies.new,
     studies.compare,
+    studies.track,
     studies.verify,
     papers.figures,
     papers.pages,

@@ -22,6 +22,7 @@ DEFAULT_SOLVERS = {
     "nmf": ["auto", "hals", "mu", "smu", "svrmu", "sagmu", "svpagmu"],
     "general": ["auto", "mu"],
 }
+Quick = Annotated[bool, Option("--quick", help="Few seeds, trials and iterations: a check, not a result.")]
 TimeLimit = Annotated[
     float | None, Option(metavar="SECONDS", help="Stop any run that takes longer; an hour by default.")
 ]
@@ -30,7 +31,7 @@ TimeLimit = Annotated[
 def run(
     study: Annotated[Path, Argument(metavar="STUDY.toml", help="A study file; `replicate new` writes one.")],
     out: Annotated[Path | None, Option(help="The default is results/NAME, after the file's name.")] = None,
-    quick: Annotated[bool, Option("--quick", help="Few seeds, trials and iterations: a check, not a result.")] = False,
+    quick: Quick = False,
     fresh: options.Fresh = False,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
@@ -40,6 +41,31 @@ def run(
     from replication.experiments.studies import running
 
     _show(running.run(study, out, quick=quick, fresh=fresh, jobs=jobs, scheduler=scheduler, time_limit=time_limit))
+
+
+def track(
+    study: Annotated[Path, Argument(metavar="STUDY.toml", help="A study file in your git repository.")],
+    revisions: Annotated[
+        str | None, Argument(metavar="[RANGE]", help="Commits as git writes them: v1..HEAD. The last ten by default.")
+    ] = None,
+    out: Annotated[Path | None, Option(help="The default is results/NAME-history.")] = None,
+    quick: Quick = False,
+    fresh: options.Fresh = False,
+    jobs: options.Jobs = 1,
+    scheduler: options.Scheduler = None,
+    time_limit: TimeLimit = None,
+) -> None:
+    """Run a study on your solver as it was at each commit. Exit with 1 if the last is worse than the one before."""
+    from replication.experiments.studies import running, tracking
+
+    history = tracking.track(study, revisions, out, quick, running.Execution(fresh, jobs, scheduler, time_limit))
+    if len(history.commits) > 1:
+        before, last = (commit[:7] for commit in history.commits[-2:])
+        print(
+            f"{last} is {'worse' if history.regressions else 'no worse'} than {before}.", *history.regressions, sep="\n"
+        )
+    print(f"Wrote history.csv and history.png to {history.folder}.", file=sys.stderr)
+    raise Exit(bool(history.regressions))
 
 
 def _show(outcome: "Outcome") -> None:
@@ -133,10 +159,12 @@ def verify(
 ) -> None:
     """Compute the results again and compare them with a folder's, times aside. The folder is not changed."""
     from replication import papers
-    from replication.experiments.folders import read_folder
+    from replication.experiments.folders import read_folder, read_manifest
     from replication.experiments.studies import running
     from replication.experiments.verify import differences
 
+    if "commits" in read_manifest(folder):
+        raise InputError(f"{folder} holds a history. To compute it again, use `replicate track --fresh`.")
     is_study = "study" in read_folder(folder)[0]
     if is_study and names:
         raise InputError(f"{folder} holds a study, which is verified whole. Leave out {names[0]}.")

@@ -1,6 +1,6 @@
 """The engine: it runs, stores, tunes, compares and reports, and knows no particular paper.
 
-`run` runs a study file. The other names are for writing the claims of a study.
+`run` runs a study file. `Experiment` and `bands` serve a paper's notebooks, and the other names state claims.
 """
 
 from importlib import import_module
@@ -8,12 +8,14 @@ from importlib import import_module
 # The modules are imported on first use, so that a worker does not load the libraries for tables and figures.
 _HOMES = {
     **dict.fromkeys(("run", "Outcome"), "studies.running"),
+    "Experiment": "paper.experiment",
+    "bands": "analysis.statistics",
     **dict.fromkeys(("claim", "always", "mostly", "lower", "at_most", "near", "timed"), "verdicts"),
     **dict.fromkeys(("compared", "compared_by_factor", "all_of", "remark"), "verdicts"),
 }
 __all__ = [
-    "Outcome", "all_of", "always", "at_most", "claim", "compared", "compared_by_factor", "lower", "mostly", "near",
-    "remark", "run", "timed",
+    "Experiment", "Outcome", "all_of", "always", "at_most", "bands", "claim", "compared", "compared_by_factor", "lower",
+    "mostly", "near", "remark", "run", "timed",
 ]  # fmt: skip
 
 

@@ -7,7 +7,8 @@ _GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
 _MATHEMATICS = {
     "×": r"\times", "±": r"\pm", "−": "-", "·": r"\cdot", "≤": r"\leq", "≥": r"\geq", "≠": r"\neq", "≈": r"\approx",
     "∞": r"\infty", "→": r"\rightarrow", "←": r"\leftarrow", "‖": r"\|", "√": r"\surd", "∇": r"\nabla", "∈": r"\in",
-    "∂": r"\partial", "ℓ": r"\ell", "µ": r"\mu", "°": r"{}^\circ", "†": r"{}^\dagger", "ᵀ": r"{}^T", "⁻": "{}^-",
+    "∂": r"\partial", "ℓ": r"\ell", "µ": r"\mu", "°": r"{}^\circ", "†": r"{}^\dagger",
+    "‡": r"{}^\ddagger", "ᵀ": r"{}^T", "⁻": "{}^-",
 }  # fmt: skip
 for _letter in _GREEK:
     _name = unicodedata.name(_letter).split()[-1].replace("LAMDA", "LAMBDA")

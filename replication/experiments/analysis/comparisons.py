@@ -103,11 +103,11 @@ def differences(results: Results, budget: str, measure: Measure, summary: pd.Dat
         tests = tests * (tests + 1) // 2
     table["family_size"] = int(tests.sum())
     table["p_holm"] = statistics.holm(table.p, int(tests.sum()))
-    table["outcome"] = [_outcome(row, measure) for _, row in table.iterrows()]
+    table["outcome"] = [_outcome(row, measure, results.unsettled(budget, row.problem)) for _, row in table.iterrows()]
     return table
 
 
-def _outcome(row: pd.Series, measure: Measure) -> str:
+def _outcome(row: pd.Series, measure: Measure, unsettled: set[str]) -> str:
     """What the row shows about its solver. The seeds that survive a failure are no fair sample, and show nothing."""
     if row.pairs < row.runs:
         return "incomplete"
@@ -116,4 +116,5 @@ def _outcome(row: pd.Series, measure: Measure) -> str:
     if row.p_holm >= SIGNIFICANCE:
         return "unclear"
     higher = row.estimate > (1 if measure.ratio_scale else 0)
-    return "better" if higher == measure.higher_is_better else "worse"
+    outcome, loser = ("better", row.reference) if higher == measure.higher_is_better else ("worse", row.label)
+    return "inconclusive" if loser in unsettled else outcome

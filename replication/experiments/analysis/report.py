@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from replication.core import files, wording
-from replication.experiments.analysis import comparisons, ranking, report_tables, setup_paragraph
+from replication.experiments.analysis import comparisons, ranking, report_tables, setup_paragraph, tuning_report
 from replication.experiments.analysis.report_figures import FigureWriter, seconds_to_solve
 from replication.experiments.analysis.results import Measure, Results
 from replication.experiments.analysis.setup_paragraph import budget_phrase
@@ -45,15 +45,13 @@ def write_report(results: Results, folder: Path) -> str:
         "Tables": _write_means(results, summaries, folder),
         "Paired differences": _write_differences(results, summaries, folder),
         "Figures": _write_figures(results, folder),
+        "Settings": tuning_report.write(results, folder),
         "Failures": _failures(results),
     }
     bibtex = "\n".join(entry.strip() + "\n" for entry in results.bibliography.values())
     files.write_text(folder / "references.bib", bibtex)
-    records = ["runs.csv", "manifest.json"]
-    if any(entry.tuned for entry in results.entries):
-        records.append("tuned.json")
     notices = [*results.notices, *report_tables.tuning_notes(results)]
-    page = StudyPage(results.title, notices, records, results.claims, chapters, bibtex)
+    page = StudyPage(results.title, notices, ["runs.csv", "manifest.json"], results.claims, chapters, bibtex)
     files.write_text(folder / "index.html", page.html())
     return _terminal_text(results, summaries, rankings)
 

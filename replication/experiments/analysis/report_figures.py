@@ -104,6 +104,12 @@ class FigureWriter:
         self._save(by_time, charts.lines(profile, [panel], looks=self._looks()), profile, [by_time.caption, *notes])
         return [by_epoch, by_time]
 
+    def column_figure(self, picture: Picture, table: pd.DataFrame, panel: Panel) -> Picture:
+        """One panel with a line for each `label` of the table."""
+        names = {label: label for label in table.label.unique()}
+        figure = charts.column_lines(table, panel, "label", self._looks(), names)
+        return self._save(picture, figure, table, quick_notes(self.results))
+
     def _save(self, picture: Picture, figure: Figure, table: pd.DataFrame, notes: list[str]) -> Picture:
         title = picture.title if self.results.titled_figures else ""
         style.save(figure, self.folder / picture.name, title, " ".join(notes))

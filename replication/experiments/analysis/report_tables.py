@@ -12,7 +12,7 @@ from replication.experiments.analysis.setup_paragraph import budget_phrase, pair
 from replication.reports import numbers
 from replication.reports.paper_tables import Cell, Table
 
-UNTUNED = "†"
+UNTUNED, UNSETTLED = "†", "‡"
 LONGEST_MESSAGE = 300  # characters of a failure's message in a ranking; the page and runs.csv have all of it
 _RANKING_RULE = (
     "On each problem the solvers are ranked by their failed runs, and then by their mean error. Places follow the mean "
@@ -20,12 +20,17 @@ _RANKING_RULE = (
 )
 
 
-def _marked_labels(results: Results) -> dict[str, str]:
-    return {entry.label: entry.label if entry.tuned else entry.label + UNTUNED for entry in results.entries}
+def _marked_labels(results: Results, budget: str | None = None) -> dict[str, str]:
+    unsettled = results.unsettled(budget)
+    return {
+        entry.label: entry.label + (UNTUNED if not entry.tuned else UNSETTLED if entry.label in unsettled else "")
+        for entry in results.entries
+    }
 
 
-def _untuned_note(results: Results) -> list[str]:
-    return [] if all(entry.tuned for entry in results.entries) else [f"{UNTUNED} Ran untuned."]
+def _notes_on_marks(results: Results, budget: str | None = None) -> list[str]:
+    notes = [] if all(entry.tuned for entry in results.entries) else [f"{UNTUNED} Ran untuned."]
+    return [*notes, f"{UNSETTLED} Its tuning has not settled."] if results.unsettled(budget) else notes
 
 
 def provenance_notes(results: Results) -> list[str]:
@@ -64,7 +69,7 @@ def means(results: Results, budget: str, measure: Measure, summary: pd.DataFrame
         alignment="l" + "r" * len(applicable),
         rows=list(zip(*columns, strict=True)),
         title=f"{measure.label} within {budget_phrase(results, budget)}",
-        notes=[" ".join([note, *_untuned_note(results), *provenance_notes(results)])],
+        notes=[" ".join([note, *_notes_on_marks(results), *provenance_notes(results)])],
     )
 
 
@@ -103,7 +108,7 @@ def overall_ranking(results: Results, budget: str, ranking: pd.DataFrame) -> Tab
         alignment="rlrrrr",
         rows=rows,
         title=f"Ranking over {counted(problems, 'problem')}, within {budget_phrase(results, budget)}",
-        notes=[" ".join([note, *_untuned_note(results)])],
+        notes=[" ".join([note, *_notes_on_marks(results)])],
     )
 
 
@@ -128,7 +133,7 @@ def standings(results: Results, rankings: pd.DataFrame) -> Table:
         header=["Solver", *headings, "Failed runs"],
         alignment="l" + "r" * (len(headings) + 1),
         rows=rows,
-        notes=[" ".join([size, _RANKING_RULE, *_untuned_note(results), *provenance_notes(results)])],
+        notes=[" ".join([size, _RANKING_RULE, *_notes_on_marks(results), *provenance_notes(results)])],
     )
 
 
@@ -149,7 +154,7 @@ def problem_rankings(results: Results, budget: str, summary: pd.DataFrame) -> li
             effect, _, _ = comparisons.paired_effect(values[row.label], values[first], error.ratio_scale)
             texts = [
                 str(row.place),
-                row.label,
+                row.label + (UNSETTLED if row.label in results.unsettled(budget, str(problem)) else ""),
                 numbers.interval(row.estimate, row.low, row.high),
                 "" if row.label == first else numbers.interval(*effect, _effect_writer(error)),
                 numbers.number(seconds.get((problem, row.label), np.nan), 3),
@@ -234,9 +239,10 @@ def difference_notes(results: Results) -> list[str]:
     reading = (
         "A ratio is the solver's value over the reference's, and a difference is the solver's less the reference's. "
         f"A solver is better or worse than the reference if Holm's p is below {comparisons.SIGNIFICANCE}. A comparison "
-        "is incomplete if a run of either gave no value; its numbers then rest on the other seeds alone."
+        "is incomplete if a run of either gave no value; its numbers then rest on the other seeds alone. It is "
+        "inconclusive if the loser's tuning has not settled."
     )
-    return [" ".join([pairing_sentence(results), reading, *_untuned_note(results)])]
+    return [" ".join([pairing_sentence(results), reading, *_notes_on_marks(results)])]
 
 
 def failures(results: Results) -> Table:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from replication.experiments.problems.interface import FAILED
 from replication.experiments.problems.measuring import Measure
+from replication.experiments.tuning.records import TunedEntry
 
 __all__ = ["FAILED", "EntryFacts", "Measure", "ProblemFacts", "Results"]
 
@@ -38,12 +39,15 @@ class EntryFacts:
     tuned: tuple[str, ...] = ()
     """The names of the settings that were tuned. It ran untuned if there are none."""
     trials: int = 0
-    """The trials that it used for each problem and budget. That is fewer than allowed if it ran out of settings."""
+    """The most trials that it used on one problem and budget."""
     citation: str | None = None
     library: str | None = None
     """The name and version of a peer's library."""
     settings: str = ""
     """The fixed settings that its label does not show."""
+    parent: str | None = None
+    """For an ablation, the label whose tuned settings it kept."""
+    caveats: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,9 @@ class Results:
     reference: str | None = None
     """The label against which differences are paired. If it is None, the best on each problem serves."""
     tuning_trials: int = 0
+    """The trials that each search was given, or 0 if it went on until it had settled."""
     tuning_seeds: Sequence[int] = ()
+    searches: Sequence[TunedEntry] = ()
     tolerances: Sequence[float] = (0.1, 0.01, 0.001)
     """For the performance profiles: how near to the best error a run must come."""
     notices: Sequence[str] = ()
@@ -88,3 +94,12 @@ class Results:
     titled_figures: bool = False
     about_peers: str = ""
     """A sentence on how the answers of other libraries are scored."""
+
+    def unsettled(self, budget: str | None = None, problem: str | None = None) -> set[str]:
+        """The labels with a search that has not settled, under this budget and on this problem if they are given."""
+        return {
+            search["solver"]
+            for search in self.searches
+            if not search.get("settled", True) and budget in (None, search["budget"])
+            if problem in (None, search["data"])
+        }

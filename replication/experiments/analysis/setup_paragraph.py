@@ -106,23 +106,30 @@ def _runs(results: Results) -> str:
 
 
 def _tuning(results: Results) -> str:
-    tuned = [entry for entry in results.entries if entry.tuned]
+    tuned = [entry for entry in results.entries if entry.tuned and not entry.parent]
     untuned = [entry.label for entry in results.entries if not entry.tuned]
     if not tuned:
         return "No solver was tuned: each ran with its default or given settings. "
     seeds = counted(len(results.tuning_seeds), "seed")
     separate = "" if set(results.tuning_seeds) & set(results.seeds) else ", which the reported runs do not use"
-    sentence = (
-        f"For each problem and budget we tuned {listed(_tuned_settings(results, entry) for entry in tuned)}. Each was "
-        f"allowed {counted(results.tuning_trials, 'trial')} on {seeds}{separate}. "
-    )
+    effort = f"Each was allowed {counted(results.tuning_trials, 'trial')}"
+    if not results.tuning_trials:
+        effort = "Each search went on until no change of one setting gained more than the noise,"
+    sentences = [
+        f"For each problem and budget we tuned {listed(_tuned_settings(results, entry) for entry in tuned)}.",
+        f"{effort} on {seeds}{separate}.",
+    ]
+    if unsettled := [entry.label for entry in tuned if entry.label in results.unsettled()]:
+        sentences.append(f"The search did not always settle for {listed(unsettled)}.")
+    if any(entry.tuned and entry.parent for entry in results.entries):
+        sentences.append("An ablation keeps the tuned settings of the method that it is taken from.")
     if untuned:
-        sentence += f"We ran {listed(untuned)} untuned, with default or given settings. "
-    return sentence
+        sentences.append(f"We ran {listed(untuned)} untuned, with default or given settings.")
+    return " ".join(sentences) + " "
 
 
 def _tuned_settings(results: Results, entry: EntryFacts) -> str:
-    used = f"; {counted(entry.trials, 'trial')} used" if entry.trials < results.tuning_trials else ""
+    used = f"; up to {counted(entry.trials, 'trial')}" if entry.trials != results.tuning_trials else ""
     return f"{entry.label} ({', '.join(entry.tuned)}{used})"
 
 

@@ -22,11 +22,11 @@ from replication.core.solvers import suggestion
 from replication.datasets import Dataset
 from replication.experiments.paper.options import Options
 from replication.experiments.paper.paper_file import FILE_NAME, Paper
-from replication.experiments.paper.tuned import Tuned, TunedEntry
 from replication.experiments.runs.executors import executor
 from replication.experiments.runs.loading import Reference
 from replication.experiments.runs.runner import TIME_LIMIT, Runner, timing_warning
 from replication.experiments.runs.specs import Spec, described
+from replication.experiments.tuning import Tuned, TunedEntry
 from replication.reports import evidence
 from replication.reports.tables import markdown, markdown_table, write_csv
 

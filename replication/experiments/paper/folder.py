@@ -15,8 +15,8 @@ from replication.experiments import folders, provenance
 from replication.experiments.paper import article, notebooks, pages
 from replication.experiments.paper.options import Options
 from replication.experiments.paper.paper_file import Paper, select
-from replication.experiments.paper.tuned import Tuned
 from replication.experiments.runs.executors import THREADS
+from replication.experiments.tuning import Tuned
 
 
 def make(papers: Sequence[Paper], selection: Sequence[str], options: Options, out: Path) -> None:

@@ -8,7 +8,7 @@ from replication.core.errors import InputError
 from replication.experiments.paper.experiment import Experiment, end_workers
 from replication.experiments.paper.options import Options
 from replication.experiments.paper.paper_file import FILE_NAME, Paper
-from replication.experiments.paper.tuned import Tuned
+from replication.experiments.tuning import Tuned
 
 
 def tune(papers: Sequence[Paper], options: Options, out: Path | None) -> list[Path]:

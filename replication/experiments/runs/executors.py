@@ -21,6 +21,9 @@ Finished = Generator[tuple[int, Result], None, None]
 
 
 class Executor(Protocol):
+    jobs: int
+    """How many runs it makes at a time."""
+
     def map(self, specs: Sequence[Spec], time_limit: float, alone: bool) -> Finished:
         """The position and the result of each run, as it ends. Runs that are `alone` should not share a machine."""
 
@@ -38,6 +41,7 @@ class OnThisMachine:
     """Each worker process has a thread here, which feeds it runs and waits for their results."""
 
     def __init__(self, jobs: int = 1) -> None:
+        self.jobs = jobs
         self.workers = [WorkerProcess() for _ in range(jobs)]
 
     def map(self, specs: Sequence[Spec], time_limit: float, alone: bool) -> Finished:
@@ -82,6 +86,7 @@ class OnCluster:
 
     def __init__(self, address: str) -> None:
         self.client = cluster.connect(address)
+        self.jobs = max(1, sum(cluster.workers(self.client).values()))
         self.name = uuid.uuid4().hex
         self.placed_data: dict[str, object] = {}
 

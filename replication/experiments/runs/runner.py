@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Self
 
 import pandas as pd
@@ -28,7 +29,7 @@ class Runner:
     time_limit: float = TIME_LIMIT
     """The seconds after which a run is stopped."""
     store: Store = field(default_factory=lambda: Store(cache() / "runs"))
-    known: dict[str, Result] = field(default_factory=dict)
+    known: dict[tuple[str, Path], Result] = field(default_factory=dict)
 
     def __enter__(self) -> Self:
         return self
@@ -48,9 +49,9 @@ class Runner:
     def results(self, specs: list[Spec], label: str, alone: bool = False, keep_failures: bool = True) -> list[Result]:
         """The result of each spec. That of a task which raised, died or took too long has a status and a message."""
         for spec in specs:
-            if not self.fresh and spec.key not in self.known and (stored := self.store.get(spec)):
-                self.known[spec.key] = stored
-        wanted = list({spec.key: spec for spec in specs if spec.key not in self.known}.values())
+            if not self.fresh and spec.identity not in self.known and (stored := self.store.get(spec)):
+                self.known[spec.identity] = stored
+        wanted = list({spec.identity: spec for spec in specs if spec.identity not in self.known}.values())
         if wanted:
             with closing(self.executor.map(wanted, self.time_limit, alone)) as finished:
                 for position, result in track(finished, len(wanted), label):
@@ -59,8 +60,8 @@ class Runner:
                     elif not keep_failures:
                         raise InputError(f"{result['message']}\n{result[FAILURE]}".strip())
                     result.pop(FURTHER_FILES, None)
-                    self.known[wanted[position].key] = result
-        return [self.known[spec.key] for spec in specs]
+                    self.known[wanted[position].identity] = result
+        return [self.known[spec.identity] for spec in specs]
 
 
 def timing_warning(runs: pd.DataFrame) -> str | None:

@@ -72,6 +72,11 @@ class Spec:
         codes = [self.packed[0].user_code, *self._pickled(_PicklerOfContent)[1].codes]
         return next((Path(source.path).parent for code in codes if code for _, source in code.sources), Path())
 
+    @property
+    def identity(self) -> tuple[str, Path]:
+        """Equal code in two folders has one key, but may load different files beside it."""
+        return self.key, self.folder
+
     def _pickled(self, kind: "type[_Pickler]") -> tuple[bytes, "_Pickler"]:
         pickler = kind(buffer := io.BytesIO())
         try:

@@ -17,8 +17,8 @@ from replication.experiments.problems.interface import Budget
 from replication.experiments.problems.measuring import measured_run
 from replication.experiments.runs.runner import Runner, timing_warning
 from replication.experiments.runs.specs import Result, Spec
-from replication.experiments.studies.solver_entries import written
-from replication.experiments.studies.study_file import MACHINE_COLUMNS, RUN_COLUMNS, Study
+from replication.experiments.studies.solver_entries import Contestant, written
+from replication.experiments.studies.study_file import MACHINE_COLUMNS, NOTE_COLUMNS, RUN_COLUMNS, Study
 from replication.experiments.studies.tuning import Tuning
 
 FACTORS_VERSION = 1
@@ -62,10 +62,12 @@ def _specs(study: Study, tuning: Tuning, budget: Budget) -> Iterator[Spec]:
         }
         for seed in study.seeds:
             for contestant in study.contestants:
-                recipe = tuning.recipe(posed, contestant, budget.unit)
+                recipe = contestant.recipe.changed(tuning.settings(posed, contestant, budget.unit))
                 labels: dict[str, object] = {"problem": facts.title, "data": facts.data, "rank": facts.rank}
                 labels |= {"solver": contestant.entry, "label": contestant.label, "seed": seed, "budget": budget.unit}
                 labels["settings"] = written(dict(recipe.settings))
+                if entry := tuning.entry(posed, contestant.label, budget.unit):
+                    labels["settled"] = entry.get("settled", True)
                 yield Spec(measured_run, shared | {"recipe": recipe, "seed": seed}, labels)
 
 
@@ -73,17 +75,12 @@ def tabulate(study: Study, tuning: Tuning, finished: list[FinishedRun]) -> Resul
     everything = pd.DataFrame([run.row() for run in finished])
     measures = [metric.measure for metric in study.metrics]
     columns = dict.fromkeys(
-        [*RUN_COLUMNS, *(each.column for each in measures), *MACHINE_COLUMNS, "competing", "warnings", "message"]
+        [*RUN_COLUMNS, *(each.column for each in measures), *MACHINE_COLUMNS, "competing", *NOTE_COLUMNS]
     )
     runs = everything.reindex(columns=list(columns)).rename(columns={"competing": "seconds_competing"})
-    notices = [*study.notices, *tuning.notices(), *_notices_of_runs(study, everything)]
-    entries = [
-        EntryFacts(
-            *(each.label, tuple(each.ladders), tuning.trials_used(each.label), each.citation, each.recipe.library),
-            settings=written(each.settings_beyond_label, ", "),
-        )
-        for each in study.contestants
-    ]
+    entries = [_facts(study, tuning, each) for each in study.contestants]
+    caveats = dict.fromkeys(caveat for entry in entries for caveat in entry.caveats)
+    notices = [*study.notices, *tuning.notices, *_notices_of_runs(study, everything), *caveats]
     cited = [each.citation for each in entries] + [key for each in study.problems for key in each.facts.citations]
     results = Results(
         title=study.file.title,
@@ -96,8 +93,9 @@ def tabulate(study: Study, tuning: Tuning, finished: list[FinishedRun]) -> Resul
         entries=entries,
         seeds=study.seeds,
         reference=study.reference,
-        tuning_trials=(study.trials or 20) if tuning.searches else 0,
-        tuning_seeds=study.tuning_seeds if tuning.searches else (),
+        tuning_trials=study.trials or 0,
+        tuning_seeds=study.tuning_seeds if tuning.entries else (),
+        searches=tuning.entries,
         tolerances=study.file.tolerances or Results.tolerances,
         notices=notices,
         bibliography={key: study.bibliography[key] for key in [*cited, citations.PROJECT] if key in study.bibliography},
@@ -107,6 +105,22 @@ def tabulate(study: Study, tuning: Tuning, finished: list[FinishedRun]) -> Resul
     )
     runs.insert(runs.columns.get_loc("seconds") + 1, "seconds_to_solve", seconds_to_solve(results))
     return results
+
+
+def _facts(study: Study, tuning: Tuning, contestant: Contestant) -> EntryFacts:
+    """A caveat may depend on the tuned settings, as that on a step ratio above 1 does."""
+    own = [each for each in tuning.entries if each["solver"] == contestant.label]
+    used = [tuning.settings(posed, contestant, budget.unit) for posed in study.problems for budget in study.budgets]
+    return EntryFacts(
+        label=contestant.label,
+        tuned=tuple(dict.fromkeys(name for settings in used for name in settings)),
+        trials=max((each["trials"] for each in own), default=0),
+        citation=contestant.citation,
+        library=contestant.recipe.library,
+        settings=written(contestant.settings_beyond_label, ", "),
+        parent=None if own else contestant.parent,
+        caveats=tuple(dict.fromkeys(filter(None, map(contestant.caveat, used)))),
+    )
 
 
 def _curves(finished: list[FinishedRun]) -> pd.DataFrame:
@@ -134,9 +148,6 @@ def _notices_of_runs(study: Study, runs: pd.DataFrame) -> Iterator[str]:
             f"An SVD start or SPA is nearly the same for every seed. On {listed(from_svd)} the seeds are therefore no "
             "independent trials of a deterministic solver, and its intervals and p-values overstate the evidence."
         )
-    for caveat in dict.fromkeys(each.declared.caveat for each in study.contestants):
-        if caveat:
-            yield caveat
     if "passes_counted" in runs:
         uncounted = set(runs.label[(runs.budget == "passes") & runs.passes_counted.eq(False)])
         charges = [

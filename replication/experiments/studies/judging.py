@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from replication.experiments.problems.measuring import Measure
 from replication.experiments.runs.loading import explain
 from replication.experiments.studies.study_file import Study
-from replication.experiments.verdicts import NO_EFFECT, Claim, Finding, claims_in, timed
+from replication.experiments.verdicts import INCONCLUSIVE, LOSES, NO_EFFECT, Claim, Finding, claims_in, timed
 
 
 def judge(study: Study, runs: pd.DataFrame) -> list[dict[str, object]]:
@@ -15,15 +16,39 @@ def judge(study: Study, runs: pd.DataFrame) -> list[dict[str, object]]:
     if study.claims is None:
         return []
     titles = [posed.facts.title for posed in study.problems]
+    measures = [replace(study.metrics[0].measure, column="error"), *(each.measure for each in study.metrics)]
     with study.claims.loaded() as module:
         claims = claims_in(module).values()
-        return [replace(each, function=list).judged(titles, _marked_findings(each, runs)) for each in claims]
+        return [replace(each, function=list).judged(titles, _marked_findings(each, runs, measures)) for each in claims]
 
 
-def _marked_findings(claim: Claim, runs: pd.DataFrame) -> list[Finding]:
-    """A finding that changes when the timed numbers are blanked rests on the clock, so `verify` must skip it."""
+def _marked_findings(claim: Claim, runs: pd.DataFrame, measures: list[Measure]) -> list[Finding]:
+    """A rule is any function, so we learn what a finding rests on by changing the table and applying the rule again.
+
+    A finding that changes when the timed numbers are blanked rests on the clock, so `verify` must skip it. A win that
+    is lost when the unsettled solvers catch up rests on their tuning, and is inconclusive.
+    """
     without_clock = [str(finding) for finding in _findings(claim, _without_timed_numbers(runs))]
-    return [finding if str(finding) in without_clock else timed(finding) for finding in _findings(claim, runs)]
+    caught_up = {finding.what: finding.result for finding in _findings(claim, _with_unsettled_level(runs, measures))}
+    findings = []
+    for finding in _findings(claim, runs):
+        marked = finding if str(finding) in without_clock else timed(finding)
+        is_a_win = finding.holds or finding.outcome == LOSES
+        if is_a_win and caught_up.get(finding.what, finding.result) != finding.result:
+            marked = replace(marked, holds=None, outcome=INCONCLUSIVE, obstacle="the loser's tuning has not settled")
+        findings.append(marked)
+    return findings
+
+
+def _with_unsettled_level(runs: pd.DataFrame, measures: list[Measure]) -> pd.DataFrame:
+    """The table as it would be if each solver whose search has not settled were as good as the best."""
+    if "settled" not in runs:
+        return runs
+    starts, level = runs.groupby(["problem", "seed", "budget"]), runs.copy()
+    for measure in measures:
+        best = starts[measure.column].transform("max" if measure.higher_is_better else "min")
+        level[measure.column] = runs[measure.column].mask(runs.settled.eq(False) & runs[measure.column].notna(), best)
+    return level
 
 
 def _without_timed_numbers(runs: pd.DataFrame) -> pd.DataFrame:

@@ -26,7 +26,7 @@ def hold(study: Study, race: Race, tuning: Tuning, runner: Runner) -> tuple[pd.D
     solvers, specs = [each.label for each in study.contestants], []
     unit = study.budgets[-1].unit if study.budgets else ""
     for posed in study.problems:
-        recipes = {each.label: tuning.recipe(posed, each, unit) for each in study.contestants}
+        recipes = {each.label: each.recipe.changed(tuning.settings(posed, each, unit)) for each in study.contestants}
         shared = {"problem": posed.problem, "recipes": recipes, "threads": tuple(race.threads or [1])}
         shared["finish"] = race.finish(str(study.reference))
         labels = {"problem": posed.facts.title, "budget": "target" if study.budgets else "seconds"}

@@ -12,19 +12,25 @@ from replication.core import checks, files
 from replication.core.errors import InputError
 from replication.experiments import folders, provenance
 from replication.experiments.analysis.report import write_report
+from replication.experiments.analysis.results import Results
 from replication.experiments.problems.measuring import UsersFunction
 from replication.experiments.runs.executors import THREADS, executor
 from replication.experiments.runs.loading import Reference
 from replication.experiments.runs.runner import Runner
-from replication.experiments.studies import comparing, race, rank_report, tuning
+from replication.experiments.studies import comparing, race, rank_report
+from replication.experiments.studies.comparing import FinishedRun
 from replication.experiments.studies.judging import judge
 from replication.experiments.studies.study_file import Study, read_study
+from replication.experiments.studies.tuning import Tuning, tune
 from replication.experiments.toml_files import from_json, read_toml, to_json
+from replication.experiments.tuning.records import Tuned
 from replication.reports.tables import write_csv
 
 ALWAYS_WRITTEN = ("runs.csv", "index.html", "references.bib", "claims.json")
 RUNS_VERSION = 1
 COMPARE = "replicate compare"
+Tables = tuple[pd.DataFrame, pd.DataFrame]
+"""The runs and their curves."""
 
 
 @dataclass(frozen=True)
@@ -99,26 +105,36 @@ def read_file(study: str | os.PathLike[str]) -> tuple[Path, dict[str, object]]:
     return path, read_toml(path, "`replicate new DIR` writes a study.")
 
 
-def run_study(study: Study, out: Path, command: str, execution: Execution) -> Outcome:
+def run_study(study: Study, out: Path, command: str, execution: Execution, tuned: Tuning | None = None) -> Outcome:
+    """The study is tuned first, unless its `tuned` settings are given."""
     with execution.runner(study.file.time_limit) as runner, TemporaryDirectory() as temporary:
         staging = Path(temporary)
-        outcome = _staged(study, runner, staging, as_released=command == COMPARE)
+        outcome = _staged(study, tuned or tune(study, runner), runner, staging, as_released=command == COMPARE)
         write_csv(staging / "runs.csv", outcome.runs.assign(format_version=RUNS_VERSION))
         files.write_json(staging / "claims.json", outcome.claims)
         folders.publish(staging, out, manifest_of(study, command, out, execution.time_limit))
     return replace(outcome, folder=out)
 
 
-def _staged(study: Study, runner: Runner, staging: Path, as_released: bool) -> Outcome:
-    """`as_released` keeps two things that `compare` has always given: a ranking in Markdown, and `competing`."""
-    tuned = tuning.tune(study, runner)
-    if tuned.searches:
-        files.write_json(staging / "tuned.json", tuned.as_json())
+def measure(study: Study, tuned: Tuning, runner: Runner) -> tuple[list[FinishedRun], Results | None, Tables | None]:
+    """Make a study's runs: those within its budgets, with their tidy tables, and those of its race."""
     finished = comparing.make_runs(study, tuned, runner)
     results = comparing.tabulate(study, tuned, finished) if finished else None
-    raced = race.hold(study, study.race, tuned, runner) if study.race else None
+    return finished, results, race.hold(study, study.race, tuned, runner) if study.race else None
+
+
+def joined_tables(results: Results | None, raced: Tables | None) -> Tables:
     tables = [*([(results.runs, results.curves)] if results else []), *([raced] if raced else [])]
     runs, curves = (pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True))
+    return runs, curves
+
+
+def _staged(study: Study, tuned: Tuning, runner: Runner, staging: Path, as_released: bool) -> Outcome:
+    """`as_released` keeps two things that `compare` has always given: a ranking in Markdown, and `competing`."""
+    if tuned.entries:
+        Tuned(list(tuned.entries), {"seeds": list(study.tuning_seeds)}).write(staging / "tuned.json")
+    finished, results, raced = measure(study, tuned, runner)
+    runs, curves = joined_tables(results, raced)
     claims = judge(study, runs)
 
     summaries = [write_report(replace(results, claims=claims), staging)] if results else []
@@ -164,7 +180,7 @@ def manifest_of(study: Study, command: str, out: Path, time_limit: float | None)
 
 def _references(study: Study) -> Iterator[Reference]:
     functions = [each.function.reference for each in study.metrics if isinstance(each.function, UsersFunction)]
-    candidates = [study.claims, *functions, *(each.recipe.maker for each in study.contestants)]
+    candidates = [study.claims, *functions, *(code for each in study.contestants for code in each.references)]
     return (each for each in candidates if isinstance(each, Reference))
 
 
@@ -181,8 +197,19 @@ def recompute(folder: Path, out: Path, jobs: int, scheduler: str | None) -> None
         except InputError as error:
             errors.append(error)
             continue
-        run_study(
-            study, out, recorded["command"], Execution(True, jobs, scheduler, recorded["options"].get("time_limit"))
-        )
+        titles = [posed.facts.title for posed in study.problems]
+        execution = Execution(True, jobs, scheduler, recorded["options"].get("time_limit"))
+        run_study(study, out, recorded["command"], execution, _settings_of_an_earlier_tuner(folder, titles))
         return
     raise InputError(f"{errors[0]} Run verify from the folder in which the study was run.")
+
+
+def _settings_of_an_earlier_tuner(folder: Path, titles: list[str]) -> Tuning | None:
+    """Today's tuner would choose otherwise, so the settings that release 0.2.0 recorded are taken as they are."""
+    entries = Tuned.read(folder / "tuned.json").entries if (folder / "tuned.json").exists() else []
+    if all("settled" in entry for entry in entries):
+        return None
+    for entry in entries:
+        if entry["data"] not in titles:  # That release called a user's own file real.
+            entry["data"] = entry["data"].replace("(real, ", "(")
+    return Tuning(entries)

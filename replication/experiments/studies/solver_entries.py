@@ -4,17 +4,18 @@ import inspect
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
 from replication.core.errors import InputError
 from replication.core.solvers import Traits, traits
-from replication.experiments.runs.loading import Recipe
+from replication.experiments.runs.loading import Recipe, Reference
 from replication.experiments.studies.kinds import Kind
-from replication.experiments.studies.ranges import Settings, ladder
 from replication.experiments.studies.schema import SolverEntry
 from replication.experiments.toml_files import Mistake, at
+from replication.experiments.tuning.ladders import Ladder, ladder
+from replication.experiments.tuning.search import Settings
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,20 @@ class Contestant:
     recipe: Recipe
     declared: Traits
     citation: str | None
-    ladders: Mapping[str, tuple[object, ...]]
+    ladders: Mapping[str, Ladder]
     """The values to try for each setting that is tuned."""
     defaults: Settings
+    parent: str | None = None
+    """For an ablation, the label of the contestant whose tuned settings it keeps."""
+
+    @property
+    def references(self) -> list[Reference]:
+        """The user's own code that it runs."""
+        return [self.recipe.maker] if isinstance(self.recipe.maker, Reference) else []
+
+    @property
+    def fixed(self) -> Settings:
+        return dict(self.recipe.settings)
 
     @property
     def settings_beyond_label(self) -> Settings:
@@ -42,6 +54,12 @@ class Contestant:
         except InputError:
             return False
         return True
+
+    def caveat(self, settings: Settings) -> str | None:
+        if not self.accepts(settings):
+            return self.declared.caveat
+        with self.recipe.building() as build:
+            return traits(build(**settings)).caveat
 
 
 def written(settings: Mapping[str, object], separator: str = ",") -> str:
@@ -58,10 +76,13 @@ def contestants(name: str, entry: SolverEntry, kind: Kind, folder: Path, is_tune
         if setting in dict(base.settings) or setting in entry.ablate:
             raise Mistake("this setting is also set or ablated. Give it in one place.", "sweep", setting)
     points = [dict(zip(entry.sweep, choice, strict=True)) for choice in product(*entry.sweep.values())]
-    ablations = [{}, *({setting: value} for setting, value in entry.ablate.items())]
-    return [
-        _contestant(name, entry, kind, base, point | ablation, is_tuned) for point in points for ablation in ablations
-    ]
+    found = []
+    for point in points:
+        found.append(parent := _contestant(name, entry, kind, base, point, is_tuned))
+        for setting, value in entry.ablate.items():
+            ablation = _contestant(name, entry, kind, base, point | {setting: value}, is_tuned)
+            found.append(ablation if entry.retune else replace(ablation, ladders={}, parent=parent.label))
+    return found
 
 
 def _contestant(
@@ -72,7 +93,7 @@ def _contestant(
     if twice := sorted(given.keys() & (fixed.keys() - entry.ablate.keys())):
         raise Mistake("this setting is also set or swept. Give it in one place.", "tune", twice[0])
     given = {setting: values for setting, values in given.items() if setting not in fixed}
-    middle = {setting: values[len(values) // 2] for setting, values in given.items()}
+    middle = {setting: values.middle for setting, values in given.items()}
     with _blaming_the_setting(entry), recipe.building() as build:
         try:
             solver, has_defaults = build(), True
@@ -87,15 +108,22 @@ def _contestant(
         raise Mistake("this solver declares no `search_ranges`. Give the ranges here.", "tune")
     ladders = given
     if is_tuned and entry.tune in (None, True):
-        ladders = {key: ladder(each) for key, each in declared.search_ranges.items() if key not in fixed}
+        ranges = {key: each for key, each in declared.search_ranges.items() if key not in fixed}
+        ladders = {key: ladder(each, _is_our_range(solver, key, each)) for key, each in ranges.items()}
     defaults = {key: getattr(solver, key) for key in ladders if has_defaults and hasattr(solver, key)}
     label = f"{name} ({written(variation, ', ')})" if variation else name
     contestant = Contestant(name, label, recipe, declared, entry.citation or declared.citation, ladders, defaults)
     for setting, values in given.items():
-        if not any(contestant.accepts(middle | defaults | {setting: value}) for value in values):
+        if not any(contestant.accepts(middle | defaults | {setting: value}) for value in values.given):
             with at("tune", setting), recipe.building() as build:
-                build(**middle | defaults | {setting: values[0]})  # This raises the solver's own reason.
+                build(**middle | defaults | {setting: values.given[0]})  # This raises the solver's own reason.
     return contestant
+
+
+def _is_our_range(solver: object, setting: str, given: object) -> bool:
+    """Whether one of our classes declares this very range. A user's own range is never widened."""
+    ours = (each for each in type(solver).__mro__ if each.__module__.startswith("replication."))
+    return any(vars(each).get("search_ranges", {}).get(setting) == given for each in ours)
 
 
 def _check_arguments(solver: object, kind: Kind) -> None:
@@ -122,7 +150,7 @@ def _blaming_the_setting(entry: SolverEntry) -> Iterator[None]:
         raise Mistake(str(error), *next(named, ("use",))) from error
 
 
-def _given_ladders(entry: SolverEntry) -> dict[str, tuple[object, ...]]:
+def _given_ladders(entry: SolverEntry) -> dict[str, Ladder]:
     if not isinstance(entry.tune, bool | dict | None):
         raise Mistake(f"{entry.tune!r} is not what this key takes. Give true, false or a table of ranges.", "tune")
     ladders = {}

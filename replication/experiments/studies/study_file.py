@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -27,7 +27,8 @@ RUN_COLUMNS = (
     *("status", "objective", "error", "epochs", "passes", "seconds"),
 )
 MACHINE_COLUMNS = ("host", "cpu", "threads")
-_RESERVED = (*RUN_COLUMNS, *MACHINE_COLUMNS, "message", "factors", "competing", "format_version")
+NOTE_COLUMNS = ("settled", "warnings", "message")
+_RESERVED = (*RUN_COLUMNS, *MACHINE_COLUMNS, *NOTE_COLUMNS, "factors", "competing", "format_version")
 DEFAULT_EPOCHS = 50
 FIRST_TUNING_SEED = 1_000_000
 QUICK_LIMITS = {"epochs": 5, "passes": 10, "seconds": 0.05}
@@ -53,6 +54,10 @@ class Study:
     claims: Reference | None
     bibliography: dict[str, str]
     notices: list[str]
+
+    @property
+    def ranked_by(self) -> Measure:
+        return replace(self.metrics[0].measure, column="error")
 
     @property
     def seeds(self) -> range:

@@ -84,6 +84,7 @@ class StochasticMU(ABC, Generic[Memory]):
     search_ranges: ClassVar[SearchRanges] = {
         "batch_size": BATCH_SIZES,
         "step_ratio": STEP_RATIOS,
+        "decay": {"low": 0.84, "high": 1.0},
         "h_repeats": [1, 3, 10],
     }
 

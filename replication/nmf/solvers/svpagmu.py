@@ -22,7 +22,12 @@ class _SwitchedWeight(StochasticMU[Memory]):
     epsilon: float = 1.0
 
     citation: ClassVar[str] = "shi2021"
-    search_ranges: ClassVar[SearchRanges] = {**StochasticMU.search_ranges, "theta_min": {"low": 0.5, "high": 1.0}}
+    search_ranges: ClassVar[SearchRanges] = {
+        **StochasticMU.search_ranges,
+        "theta_min": {"low": 0.1, "high": 1.0, "log": True},
+        "theta_max": {"low": 0.1, "high": 1.0, "log": True},
+        "epsilon": {"low": 0.1, "high": 10.0, "log": True},
+    }
 
     def __post_init__(self) -> None:
         super().__post_init__()

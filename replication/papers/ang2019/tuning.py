@@ -1,14 +1,13 @@
-"""Equal tuning for plain and extrapolated HALS: the sweeps in a half-step, by the error after the same work.
+"""Tuning plain and extrapolated HALS: the sweeps in a half-step, by the error after the same work.
 
 ANLS has no setting of its own, and the constants of the extrapolation stay at the authors' values.
 """
 
 from dataclasses import asdict
 
-import numpy as np
-
 from replication.experiments.paper.experiment import Experiment
-from replication.experiments.paper.tuned import Tuned, TunedEntry
+from replication.experiments.runs.specs import Spec
+from replication.experiments.tuning import Search, Settings, Tuned, TunedEntry, entry, finish, ladder
 
 SWEEPS = (1, 2, 4, 8, 16)
 SEEDS = [1000, 1001]  # The reported runs count from 0.
@@ -18,30 +17,20 @@ ITERATIONS = 100  # Each trial may do as many multiplications as this many plain
 
 def tune(experiment: Experiment) -> Tuned:
     tasks, hals = experiment.load("tasks.py"), experiment.load("extrapolation.py:ExtrapolatedHALS")
-    entries = []
-    for role, rank in tasks.RANKS.items():
+
+    def tuned_on(role: str, rank: int, name: str) -> TunedEntry:
         source = experiment.data(role)
         data = tasks.prepared(source, role)
         sizes = (*data.matrix.shape, data.matrix.size, rank)
         budget = experiment.size(ITERATIONS, 10) * hals(beta=0).multiplications(*sizes)
-        for name, beta in BETAS.items():
-            errors = {}
-            for solver in (hals(beta=beta, sweeps=sweeps) for sweeps in SWEEPS):
-                iterations = budget // solver.multiplications(*sizes)
-                runs = experiment.grid(
-                    tasks.fit, data=data, solver=solver, rank=rank, iterations=iterations, seed=SEEDS
-                )
-                errors[solver] = float(np.nan_to_num(np.mean([curve.min() for curve in runs.error]), nan=1))
-            best = min(errors, key=errors.__getitem__)
-            entries.append(
-                TunedEntry(
-                    data=source.name,
-                    sha256=source.sha256,
-                    rank=rank,
-                    solver=name,
-                    trials=len(SWEEPS),
-                    error=round(errors[best], 8),
-                    settings=asdict(best),
-                )
-            )
-    return Tuned(entries, {"seeds": SEEDS, "sweeps": SWEEPS})
+
+        def runs(settings: Settings) -> list[Spec]:
+            solver = hals(beta=BETAS[name], **settings)
+            iterations = budget // solver.multiplications(*sizes)
+            return experiment.specs(tasks.fit, data=data, solver=solver, rank=rank, iterations=iterations, seed=SEEDS)
+
+        search = Search({"sweeps": ladder(SWEEPS)}, runs, lambda run: run["error"].min())
+        finish(experiment.runner, [search])
+        return entry(search, source.name, source.sha256, rank, name, **asdict(hals(beta=BETAS[name])))
+
+    return Tuned([tuned_on(role, rank, name) for role, rank in tasks.RANKS.items() for name in BETAS], {"seeds": SEEDS})

@@ -1,13 +1,11 @@
 """Equal tuning: every solver tries the same effective steps, each held constant and each falling to a tenth."""
 
 from dataclasses import asdict, replace
-from itertools import product
-
-import numpy as np
 
 from replication import nmf
 from replication.experiments.paper.experiment import Experiment
-from replication.experiments.paper.tuned import Tuned, TunedEntry
+from replication.experiments.runs.specs import Spec
+from replication.experiments.tuning import Search, Settings, Tuned, TunedEntry, entry, finish, ladder
 
 # These are SMU's α. The denominator of SVRMU's step has three terms of SMU's size, so its α is three times as large.
 EFFECTIVE_STEPS = (1 / 6, 1 / 3, 2 / 3, 1.0)
@@ -21,27 +19,17 @@ def step_ratios(solver: nmf.StochasticMU) -> list[float]:
 
 def tune(experiment: Experiment) -> Tuned:
     tasks, source = experiment.load("tasks.py"), experiment.data("faces")
-    data, rounds, entries = tasks.prepared(source), experiment.size(tasks.ROUNDS, 2), []
-    for name, solver in tasks.SOLVERS.items():
-        epochs = rounds * tasks.epochs_in_a_round(solver)
-        trials = [
-            replace(solver, step_ratio=step_ratio, decay=share ** (1 / epochs))
-            for step_ratio, share in product(step_ratios(solver), LAST_SHARES)
-        ]
-        runs = experiment.grid(
-            tasks.fit, data=data, solver=dict(enumerate(trials)), rank=tasks.RANK, rounds=rounds, seed=SEEDS
-        )
-        errors = runs.error.map(lambda curve: np.nan_to_num(curve[-1], nan=1)).groupby(runs.solver).mean()
-        entries.append(
-            TunedEntry(
-                data=source.name,
-                sha256=source.sha256,
-                rank=tasks.RANK,
-                solver=name,
-                trials=len(trials),
-                epochs=epochs,
-                error=round(errors.min(), 8),
-                settings=asdict(trials[errors.idxmin()]),
-            )
-        )
-    return Tuned(entries, {"seeds": SEEDS, "effective_steps": EFFECTIVE_STEPS, "last_shares": LAST_SHARES})
+    shared = {"data": tasks.prepared(source), "rank": tasks.RANK, "rounds": experiment.size(tasks.ROUNDS, 2)}
+
+    def tuned(name: str, solver: nmf.StochasticMU) -> TunedEntry:
+        def runs(settings: Settings) -> list[Spec]:
+            return experiment.specs(tasks.fit, solver=replace(solver, **settings), seed=SEEDS, **shared)
+
+        epochs = shared["rounds"] * tasks.epochs_in_a_round(solver)
+        decays = [share ** (1 / epochs) for share in LAST_SHARES]
+        ladders = {"step_ratio": ladder(step_ratios(solver)), "decay": ladder(decays)}
+        search = Search(ladders, runs, lambda run: run["error"][-1], allowed_trials=len(EFFECTIVE_STEPS) * len(decays))
+        finish(experiment.runner, [search])
+        return entry(search, source.name, source.sha256, tasks.RANK, name, **asdict(solver))
+
+    return Tuned([tuned(name, solver) for name, solver in tasks.SOLVERS.items()], {"seeds": SEEDS})

@@ -1,40 +1,37 @@
 """Tuning the finite-sum solvers. Their runs are so cheap that they are tuned as they are needed."""
 
-from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 from replication import finite_sum
 from replication.experiments.runs.runner import Runner
-from replication.experiments.runs.search import Search, search_together
 from replication.experiments.runs.specs import Spec
+from replication.experiments.tuning import Search, Settings, finish, ladder
+from replication.experiments.tuning.ladders import Ladder
 from replication.papers.shi2021 import finite_sum_tasks as tasks
 
 SEEDS = (1000, 1001, 1002)
-# Steps are in units of 1/L, and three to an octave. On a coarser ladder a method wins by having a rung near its best.
-STEPS: dict[str, Sequence[float]] = {"step": [2.0 ** (power / 3) for power in range(-12, 13)]}
+STEPS = {"step": ladder({"low": 0.25, "high": 8, "log": True}, widens=True)}  # A step is in units of 1/L.
+METHODS: dict[str, tuple[tasks.GradientSolver, dict[str, Ladder]]] = {
+    "SGD": (finite_sum.SGD(), STEPS | {"decay": ladder([0.6, 0.7, 0.8, 0.9, 1.0])}),
+    "SVRG": (finite_sum.SVRG(), STEPS),
+    "SAG": (finite_sum.SVAG(theta=1), STEPS),
+    "SAGA": (finite_sum.SVAG(), STEPS),
+    "SVAG": (finite_sum.SVAG(), STEPS | {"theta": ladder([4, 12, 30, 60, 90])}),
+}
 
 
-def searches(runner: Runner, loss: str, passes: int, trials: int) -> dict[str, Search]:
-    """Each method's finished search. All get the same number of trials."""
+def tuned(runner: Runner, loss: str, passes: int, trials: int | None) -> tuple[dict[str, object], list[str]]:
+    """Each method at its best, and the settings that lie at an end of what was searched."""
 
-    def specs(solver: tasks.GradientSolver) -> list[Spec]:
-        return [Spec(tasks.fit, {"solver": solver, "loss": loss, "passes": passes, "seed": seed}) for seed in SEEDS]
+    def runs(solver: tasks.GradientSolver, settings: Settings) -> list[Spec]:
+        shared = {"solver": replace(solver, **settings), "loss": loss, "passes": passes}
+        return [Spec(tasks.fit, shared | {"seed": seed}) for seed in SEEDS]
 
-    found: dict[str, Search] = {
-        "SGD": Search(finite_sum.SGD(step=2.0, decay=0.8), STEPS | {"decay": (0.6, 0.7, 0.8, 0.9, 1.0)}, specs),
-        "SVRG": Search(finite_sum.SVRG(step=2.0), STEPS, specs),
-        "SAG": Search(finite_sum.SVAG(step=2.0, theta=1), STEPS, specs),
-        "SAGA": Search(finite_sum.SVAG(step=2.0), STEPS, specs),
-        "SVAG": Search(finite_sum.SVAG(step=2.0, theta=30), STEPS | {"theta": (4, 12, 30, 60, 90)}, specs),
+    searches = {
+        name: Search(ladders, partial(runs, solver), lambda run: run["final"], allowed_trials=trials)
+        for name, (solver, ladders) in METHODS.items()
     }
-    search_together(runner.run, list(found.values()), trials)
-    return found
-
-
-def at_an_edge(found: dict[str, Search]) -> list[str]:
-    """The tuned settings that are the first or the last of their ladders."""
-    return [
-        f"{method}'s {setting}"
-        for method, search in found.items()
-        for setting, ladder in search.ladders.items()
-        if getattr(search.best, setting) in (ladder[0], ladder[-1])
-    ]
+    finish(runner, list(searches.values()))
+    solvers = {name: replace(METHODS[name][0], **search.best.settings) for name, search in searches.items()}
+    return dict(solvers), [f"{name}'s {setting}" for name, search in searches.items() for setting in search.edges()]

@@ -104,7 +104,7 @@ def test_a_file_of_the_users_is_never_overwritten(toy, replicate, no_work, name)
     Path("mine").mkdir()
     Path("mine", name).write_text("{}")
     done = replicate("figures", "--paper", toy, "--out", "mine")
-    assert "give another --out" in done.err and contents(Path("mine")) == {name: b"{}"}
+    assert "ive another --out" in done.err and contents(Path("mine")) == {name: b"{}"}
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 from scipy import optimize, sparse
 from sklearn.metrics import normalized_mutual_info_score
 
-from replication.experiments.problems import factorisation_metrics as metrics
+from replication.experiments.problems import factorisation_metrics, metrics
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -36,7 +36,7 @@ def test_prediction_error_against_a_loop_over_scipy(form):
     for i, j in np.ndindex(V.shape):
         predicted[i, j] = W[i] @ optimize.nnls(W[folds != folds[i]], V[folds != folds[i], j])[0]
     expected = np.linalg.norm(V - predicted) / np.linalg.norm(V)
-    assert metrics.prediction_error(form(V), W, np.random.default_rng(1)) == pytest.approx(expected)
+    assert factorisation_metrics.prediction_error(form(V), W, np.random.default_rng(1)) == pytest.approx(expected)
 
 
 def test_every_metric_in_a_study(results_of, V):

@@ -11,6 +11,7 @@ from replication.experiments.analysis import setup_paragraph
 from replication.experiments.runs.runner import Runner
 from replication.experiments.studies import tuning
 from replication.experiments.toml_files import from_json, to_json
+from replication.experiments.tuning import Tuned
 from replication.reports import style
 
 
@@ -26,7 +27,11 @@ def test_an_infinite_setting_can_be_tuned(read, worker):
         "    def iterates(self, problem, W, H, rng): yield W.clip(max=self.cap), 0.9 * H\n"
     )
     tuned = tuning.tune(read('solver.mine = { use = "mine.py:Capped", tune = { cap = [1, inf] } }'), Runner(worker))
-    assert "inf" in json.dumps(tuned.as_json(), allow_nan=False)
+    Tuned(tuned.entries).write(Path("tuned.json"))
+    assert {trial["settings"]["cap"] for trial in Tuned.read(Path("tuned.json")).entries[0]["tried"]} == {
+        1,
+        float("inf"),
+    }
 
 
 def test_the_set_up_states_fixed_settings_and_an_svd_start_is_noticed(results_of):

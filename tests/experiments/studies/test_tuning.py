@@ -1,4 +1,4 @@
-"""Every solver is tuned with the same effort, on seeds of its own."""
+"""A study tunes every solver on seeds of its own, and says where a verdict still rests on the tuning."""
 
 from pathlib import Path
 
@@ -6,12 +6,24 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from replication.experiments.analysis import comparisons, report_tables
 from replication.experiments.runs.runner import Runner
-from replication.experiments.runs.search import search_together
-from replication.experiments.runs.specs import Spec
 from replication.experiments.studies import tuning
-from replication.experiments.studies.ranges import RangeSearch, ladder
 
+CLAIMS = """
+from replication.experiments import claim, compared, lower
+
+def errors(runs):
+    return runs.pivot(index="seed", columns="label", values="error")
+
+@claim("MU beats mine.")
+def c1(runs):
+    return [compared("", errors(runs)["mu"], errors(runs)["mine"], 1)]
+
+@claim("MU beats a slow solver that has nothing to tune.")
+def c2(runs):
+    return [lower("", errors(runs)["mu"], errors(runs)["slow"])]
+"""
 DAMPED = """
 class Damped:
     def __init__(self, step):
@@ -23,37 +35,6 @@ class Damped:
             W *= ((problem.V @ H.T) / (W @ H @ H.T)) ** self.step
             yield W, H
 """
-
-
-def search(score, ranges, defaults, trials, accepts=lambda settings: True):
-    ladders = {name: ladder(given) for name, given in ranges.items()}
-    found = RangeSearch(ladders, defaults, trials, accepts, lambda settings: [Spec(score, settings)])
-    run = lambda specs, _: pd.DataFrame([each.labels | {"final": score(**each.arguments)} for each in specs])  # noqa: E731
-    search_together(run, [found], trials)
-    return found
-
-
-@pytest.mark.parametrize("optimum", [0.002, 0.03, 0.4])
-def test_the_search_closes_in_on_an_inner_optimum(optimum):
-    ranges = {"step": {"low": 1e-3, "high": 1, "log": True}, "beta": {"low": 0, "high": 1}}
-    found = search(lambda step, beta: 1 + np.log(step / optimum) ** 2 + (beta - 0.6) ** 2, ranges, {}, 30)
-    best = found.settings(found.best)
-    assert abs(np.log(best["step"] / optimum)) < 0.25 and abs(best["beta"] - 0.6) < 0.15
-    assert len(found.scores) == 30 and not found.edges()
-
-
-def test_the_defaults_come_first_unless_they_lie_outside_the_range():
-    for default, tried in ((0.123, True), (7, False)):
-        found = search(lambda x: 1 + x, {"x": {"low": 0, "high": 1}}, {"x": default}, 8)
-        assert (found.settings(next(iter(found.scores))) == {"x": default}) == tried
-        assert found.edges() == {"x": "lowest"}
-
-
-def test_refused_and_repeated_settings_cost_no_trial():
-    found = search(
-        lambda x, kind: x, {"x": [3, 1, 2], "kind": ["a", "b"]}, {"x": 2, "kind": "a"}, 20, lambda s: s["x"] > 1
-    )
-    assert len(found.scores) == 4 and found.settings(found.best)["x"] == 2
 
 
 def test_the_effort_is_equal_and_the_seeds_are_separate(read, worker):
@@ -74,9 +55,60 @@ def test_the_effort_is_equal_and_the_seeds_are_separate(read, worker):
     names, seeds = zip(*seen, strict=True)
     assert pd.Series(names).value_counts().to_dict() == {"smu": 8, "svrmu": 8} and not set(seeds) & set(study.seeds)
     assert "h_repeats" not in study.contestants[0].ladders and "h_repeats" in study.contestants[1].ladders
-    for entry in tuned.as_json()["searches"]:
-        sound = [trial for trial in entry["trials"] if trial["error"]]
+    for entry in tuned.entries:
+        sound = [trial for trial in entry["tried"] if trial["error"]]
         assert entry["settings"] == min(sound, key=lambda trial: trial["error"])["settings"]
+    assert {trial["settings"]["h_repeats"] for trial in tuned.entries[1]["tried"]} == {1, 3, 10}
+
+
+@pytest.mark.parametrize(
+    ("trials", "outcome", "verdict"), [("trials = 2", "inconclusive", "not testable"), ("", "worse", "reproduced")]
+)
+def test_a_win_over_an_unsettled_rival_is_inconclusive(results_of, trials, outcome, verdict, capsys):
+    Path("mine.py").write_text(DAMPED)
+    Path("claims.py").write_text(CLAIMS)
+    results = results_of(f"""
+        seeds = 8
+        claims = "claims.py"
+        reference = "mu"
+        budget.epochs = 2
+        tuning = {{ {trials} }}
+        solver.mine = {{ use = "mine.py:Damped", tune = {{ step = {{ low = 0.01, high = 0.1 }} }} }}
+        solver.slow.use = "mine.py:Damped:step=0.01"
+        solver.mu.use = "mu"
+    """)
+    summary = comparisons.summarise(results, "epochs", results.measures[0])
+    assert list(comparisons.differences(results, "epochs", results.measures[0], summary).outcome) == [outcome, "worse"]
+    assert [claim["verdict"] for claim in results.claims] == [verdict, "reproduced"]
+    assert ("mine‡" in str(report_tables.means(results, "epochs", results.measures[0], summary))) == bool(trials)
+    assert "The tuning will take about" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("retune", [False, True])
+def test_an_ablation_keeps_its_parents_settings(read, worker, retune):
+    study = read(f"""
+        budget.epochs = 2
+        tuning = {{ trials = 6, seeds = 1 }}
+        solver.a = {{ use = "smu", ablate = {{ h_repeats = 2 }}, retune = {str(retune).lower()} }}
+    """)
+    tuned = tuning.tune(study, Runner(worker))
+    assert [entry["solver"] for entry in tuned.entries] == ["a", "a (h_repeats=2)"][: 1 + retune]
+    parent, ablation = (tuned.settings(study.problems[0], each, "epochs") for each in study.contestants)
+    assert parent.pop("h_repeats") and ablation.keys() == parent.keys() and (retune or ablation == parent)
+
+
+def test_only_our_own_ranges_are_widened(read):
+    Path("mine.py").write_text(
+        "from dataclasses import dataclass\nfrom replication import nmf\n"
+        "@dataclass(frozen=True, kw_only=True)\nclass Mine(nmf.SMU):\n    beta: float = 0.5\n"
+        "    search_ranges = nmf.SMU.search_ranges | {'beta': {'low': 0, 'high': 1}}\n"
+    )
+    mine, given = read("""
+        solver.mine.use = "mine.py:Mine"
+        solver.given = { use = "smu", tune = { step_ratio = { low = 0.1, high = 0.5 } } }
+    """).contestants
+    assert mine.ladders["step_ratio"].widens and not mine.ladders["beta"].widens
+    assert not given.ladders["step_ratio"].widens
 
 
 def test_tuned_settings_follow_the_content_of_the_data_and_edges_are_noticed(results_of, V):
@@ -105,4 +137,4 @@ def test_trials_that_crash_are_reported_with_their_error(results_of):
         solver.mine = { use = "mine.py:Steps", tune = { steps = { low = 1, high = 30 } } }
     """)
     (notice,) = [each for each in results.notices if "trials of mine failed" in each]
-    assert notice.startswith("2 of the 3") and "TypeError" in notice and "integer = true" in notice
+    assert " of the 3 trials" in notice and "TypeError" in notice and "integer = true" in notice

@@ -41,7 +41,7 @@ def settings(name: str, tuned: StochasticSolver, unit_step: float, N: int, main:
         yield Setting(EPOCHS, f"{epochs} epochs", tuned, longest, epochs)
     # A ρ that suits the main budget could end a solver's steps long before the longest one. So it is stretched to give
     # the same last α, up to the largest ρ that is tuned.
-    decay = max(tuned.decay, min(tuned.decay ** (1 / LONGEST), max(tuning.LADDERS["decay"])))
+    decay = max(tuned.decay, min(tuned.decay ** (1 / LONGEST), tuning.RANGES["decay"]["high"]))
     yield Setting(EPOCHS, f"{longest} epochs, slower decay", replace(tuned, decay=decay), longest, longest)
     for passes in (main, longest):
         yield Setting(PASSES, f"{passes} passes", tuned, longest, passes // rivals.PASSES[name])
