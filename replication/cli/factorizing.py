@@ -42,13 +42,19 @@ def factorize(
     normalize: Annotated[
         bool, Option("--normalize", help="Give W's columns unit sums, and order the components by weight.")
     ] = False,
+    image_shape: Annotated[
+        str | None, Option(metavar="HEIGHTxWIDTH", help="The columns, or else the rows, are the pixels of this image.")
+    ] = None,
     *,
     stated: nmf_options.Stated,
     reading: options.Reading,
 ) -> None:
-    """Factorise a nonnegative matrix V as WH. Ctrl-C keeps the best factors so far."""
+    """Factorise a nonnegative matrix V as WH. Ctrl-C keeps the best factors so far.
+
+    With --missing, filled.csv has the gaps filled. Unless --l2 is given, its ridge is chosen on held-out gaps.
+    """
     from replication import nmf
-    from replication.cli import factor_files, factors
+    from replication.cli import factor_files, factor_pictures, factors, filling
     from replication.core.solvers import traits
     from replication.experiments.runs import loading
     from replication.nmf.fitting import Progress
@@ -60,7 +66,7 @@ def factorize(
     factor_files.check_folder(out, factor_files.OF_A_FIT, file, *filter(None, [stated.get("fixed_W")]))
     method = loading.solver(solver, SOLVERS)
     found = read(file, "each column is a sample", missing=missing, transpose=transpose, nonnegative=True, **reading)
-    start = factors.start(init, found)
+    start, shapes = factors.start(init, found), factor_pictures.image_shapes(image_shape, found)
     problem = factors.problem_arguments(stated, found, start)
     recorder = factors.Recorder(out, found, method, start, problem)
 
@@ -80,14 +86,18 @@ def factorize(
         factor_files.save(out, result)
     agreed = None if ctrl_c.is_set() else agreed  # Some of its runs were cut short.
     factor_files.write_tables(out, result, agreed)
-    if not ctrl_c.is_set():  # Drawing would take longer than Ctrl-C allows.
-        factor_files.draw(out, found, result, agreed, traits(method).caveat)
+    filled = {}
+    if not ctrl_c.is_set():  # Drawing and filling would take longer than Ctrl-C allows.
+        factor_pictures.draw(out, found, result, agreed, shapes, traits(method).caveat or "")
+        search = None if "l2" in stated or "l2" in problem else problem | {"rng": seed, "max_seconds": max_seconds}
+        filled = filling.write(out, found, result, search, transpose) if missing else {}
 
     if as_json:
         remarks = {"notes": found.notes, "warnings": warnings.printed, "out": str(out)}
-        print(json.dumps(factors.summary(result, agreed) | remarks))
+        print(json.dumps(factors.summary(result, agreed) | ({"filled": filled} if filled else {}) | remarks))
     else:
-        print(*factors.sentences(result, agreed), f"Wrote {out}.", sep="\n")
+        sentences = [*factors.sentences(result, agreed), *([filling.sentence(filled)] if filled else [])]
+        print(*sentences, f"Wrote {out}.", sep="\n")
     raise Exit(interrupts.EXIT_CODE if ctrl_c.is_set() else int(result.status == "diverged"))
 
 
@@ -98,13 +108,15 @@ def transform(
     out: Annotated[Path | None, Option(help="The default is results/NAME-transformed.")] = None,
     missing: options.Missing = False,
     transpose: options.Transpose = False,
+    as_json: options.Json = False,
     *,
     reading: options.Reading,
 ) -> None:
-    """Find H for new columns, with a saved W and under its loss, penalty and constraint."""
+    """Find H for new columns, with a saved W and under its loss, penalty and constraint, and report their loss."""
     from dataclasses import replace
 
     from replication.cli import factor_files, factors
+    from replication.nmf import coefficients
 
     out, saved = out or _default_folder(file, "transformed"), factors.load(fit)
     if (out / factor_files.RESULT).exists():
@@ -113,9 +125,15 @@ def transform(
     found = read(file, "each column is a sample", missing=missing, transpose=transpose, nonnegative=True, **reading)
     if found.row_labels and saved.row_labels:
         found = replace(found, matrix=qp_files.rows_in_order(found, saved.row_labels, str(fit)))
-    H = saved.transform(found.matrix, found.observed() if missing else None)
+    mask = found.observed() if missing else None
+    H = saved.transform(found.matrix, mask)
     factor_files.write_coefficients(out, replace(saved, H=H, column_labels=found.column_labels))
-    print(f"Wrote {out}.")
+    loss, error = coefficients.scored(found.matrix, saved.W, H, mask, saved.loss)
+    if as_json:
+        scores = {"loss": saved.loss, "objective": factors.finite(loss), "relative_error": error}
+        print(json.dumps(scores | {"warnings": warnings.printed, "out": str(out)}))
+    else:
+        print(factors.on_new_columns(saved, H.shape[1], loss, error), f"Wrote {out}.", sep="\n")
 
 
 @options.reads_files
@@ -131,27 +149,32 @@ def choose_rank(
     as_json: options.Json = False,
     missing: options.Missing = False,
     transpose: options.Transpose = False,
+    by: Annotated[str, Option(metavar="prediction|stability", help="What the choice goes by.")] = "prediction",
+    runs: Annotated[int | None, Option(min=2, help="For stability, the starts at each rank; 10 by default.")] = None,
     *,
     stated: nmf_options.Stated,
     reading: options.Reading,
 ) -> None:
-    """Find the smallest rank that predicts held-out entries as well as the best, but for noise."""
+    """Find the smallest rank that predicts held-out entries as well as the best, but for noise.
+
+    With --by stability, find the largest rank at which every component comes back from every start.
+    """
     from replication import nmf, reports
     from replication.cli import factor_files, factors
     from replication.experiments.runs import loading
     from replication.nmf.solvers import SOLVERS
+    from replication.reports import fit_charts
 
     out, ranks = out or _default_folder(file, "ranks"), nmf_options.ranks(rank)
     factor_files.check_folder(out, ("ranks.csv", "ranks.pdf", "ranks.png"), file)
     method = loading.solver(solver, SOLVERS)
     found = read(file, "each column is a sample", missing=missing, transpose=transpose, nonnegative=True, **reading)
     arguments = factors.problem_arguments(stated, found)
-    arguments |= {"solver": method, "init": init, "max_epochs": max_epochs}
+    arguments |= {"solver": method, "init": init, "max_epochs": max_epochs, "by": by, "runs": runs}
     choice = nmf.choose_rank(found.matrix, ranks, rng=seed, mask=found.observed() if missing else None, **arguments)
 
     reports.tables.write_csv(out / "ranks.csv", choice.table)
-    panel = reports.Panel("rank", "held_out_loss", axes={"ylabel": "Held-out loss"})
-    figure = reports.lines(choice.table.assign(series="held out"), [panel], "series")
+    figure = fit_charts.rank_choice(choice)
     reports.save(figure, out / "ranks", f"Choosing K: {choice.rank}", f"Data: {found.title}. {choice.message}")
     if as_json:
         table = json.loads(choice.table.to_json(orient="records", double_precision=15))

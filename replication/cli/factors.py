@@ -77,8 +77,8 @@ class Recorder:
         if self.best is None or now.objective <= self.best[0].objective:
             self.best = now, self.epochs
         if monotonic() - self.shown > PROGRESS_SECONDS:
-            objective = f", objective {now.objective:.6g}" if alters_loss(self.problem) else ""
-            print(f"Epoch {now.iteration}: relative error {now.relative_error:.6g}{objective}", file=sys.stderr)
+            objective = f"objective {now.objective:.6g}, " if alters_loss(self.problem) else ""
+            print(f"Epoch {now.iteration}: {objective}relative error {now.relative_error:.6g}", file=sys.stderr)
             self.shown = monotonic()
 
     def save_best(self) -> None:
@@ -110,17 +110,40 @@ def summary(result: nmf.Result, agreed: nmf.Consensus | None) -> dict[str, objec
     return {
         **{"shape": (M, N), "rank": K, "epochs": len(result.history.seconds) - 1},
         **{name: getattr(result, name) for name in names},
-        "objective": result.objective if math.isfinite(result.objective) else None,
+        "objective": finite(result.objective),
         **({"cophenetic": agreed.cophenetic, "stability": agreed.stability.tolist()} if agreed else {}),
+        **({"recurrence": agreed.recurrence.tolist()} if agreed else {}),
     }
 
 
+def finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None
+
+
 def sentences(result: nmf.Result, agreed: nmf.Consensus | None) -> Iterator[str]:
-    objective = f" and objective {result.objective:.8g}" if result.alters_loss else ""
-    ending = f"after {len(result.history.seconds) - 1} epochs: {result.status}. {result.message}"
-    yield f"Relative error {result.relative_error:.6g}{objective} {ending}"
+    scores = f"Relative error {result.relative_error:.6g}"
+    if result.alters_loss:  # What was minimised comes first.
+        scores = f"Objective {result.objective:.8g} ({_name_of_loss(result)}) and {scores.lower()}"
+    yield f"{scores} after {len(result.history.seconds) - 1} epochs: {result.status}. {result.message}"
     if agreed:
         yield (
             f"Over {len(agreed.objectives)} starts the cophenetic coefficient is {agreed.cophenetic:.3f}, and the "
             f"least stable component has a mean cosine of {agreed.stability.min():.3f}. Both are 1 if all starts agree."
         )
+        yield (
+            f"{np.sum(agreed.recurrence == 1)} of the {agreed.rank} components came back in every run. Their medians, "
+            f"in median_W.csv, fit with a relative error of {agreed.median.relative_error:.6g}."
+        )
+
+
+def on_new_columns(fit: nmf.Result, count: int, loss: float, error: float) -> str:
+    return (
+        f"The loss of the new columns is {loss:.8g} ({_name_of_loss(fit)}), or {loss / count:.4g} a column, and their "
+        f"relative error is {error:.6g}. The fit had an objective of {fit.objective / fit.H.shape[1]:.4g} a column, "
+        f"and a relative error of {fit.relative_error:.6g}."
+    )
+
+
+def _name_of_loss(result: nmf.Result) -> str:
+    names: dict[str | float, str] = {"frobenius": "squared error", "kl": "KL loss", "is": "Itakura–Saito loss"}
+    return names.get(result.loss, f"loss {result.loss}")

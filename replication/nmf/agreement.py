@@ -1,22 +1,28 @@
-"""How far the fits from different starts agree: the consensus of Brunet, Tamayo, Golub and Mesirov (2004)."""
+"""How far the fits from different starts agree on their components, and on their clusters.
+
+The consensus of the clusters is that of Brunet, Tamayo, Golub and Mesirov (2004).
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from replication.core import checks
 from replication.core.errors import InputError
-from replication.core.progress import track
-from replication.core.status import Status
 from replication.core.warnings import collected, listing_warnings, warn
 from replication.core.wording import listed
+from replication.nmf import matched_components
 from replication.nmf.api import factorize
-from replication.nmf.result import NO_CLUSTER, Labels, Result
+from replication.nmf.repeated_runs import repeated
+from replication.nmf.result import NO_CLUSTER, Labels, Rescaling, Result
 
 MOST_DISAGREEMENT = 0.2
-BYTES_FOR_A_PAIR = 32  # The matrix, and the copies of its upper half that the tree needs.
+MOST_LEAVES = 2000  # A tree needs the distance of every pair of its leaves, so more columns than this are sampled.
+OF_THE_RUNS_ALONE = ("solver", "init", "max_epochs", "tol", "callback", "starts", "fixed_W")
+MEDIAN_TOL = 1e-6
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,8 +30,8 @@ class Agreement:
     """What several assignments of N columns to `rank` clusters have in common."""
 
     rank: int
-    matrix: np.ndarray
-    """(N, N): the share of the runs in which two columns fall into one cluster."""
+    assignments: np.ndarray
+    """(runs, N): the `clusters()` of each run."""
     labels: np.ndarray
     """(N,): each column's cluster, when the average-linkage tree of 1 − `matrix` is cut into `rank` branches."""
     order: np.ndarray
@@ -38,38 +44,65 @@ class Agreement:
         sizes = np.bincount(self.labels[self.labels != NO_CLUSTER], minlength=self.rank).tolist()
         return f"{type(self).__name__}(rank={self.rank}, cophenetic={self.cophenetic:.4f}, cluster sizes {sizes})"
 
+    @cached_property
+    def matrix(self) -> np.ndarray:
+        """(N, N): the share of the runs in which two columns fall into one cluster. It is made on first use."""
+        N = len(self.labels)
+        remedy = "Use labels and order, or reports.consensus_map, which do not need it."
+        checks.fits_in_memory(f"The consensus matrix of {N:,} columns", 8 * N**2, remedy)
+        return shares_of_agreement(self.assignments, self.assignments)
+
 
 @dataclass(frozen=True, repr=False)
 class Consensus(Agreement):
-    """The agreement of several fits. Clusters and `stability` are numbered as the components of `best` are."""
+    """The agreement of several fits. All clusters and components are numbered as the components of `best` are."""
 
     stability: np.ndarray
     """(K,): the mean cosine between a column of `best.W` and its partner in each other run. 1 is the same column."""
+    recurrence: np.ndarray
+    """(K,): the share of the runs in which a component comes back, close to its median."""
     best: Result
     """The run with the lowest objective."""
+    median: Result
+    """The median of each component over the runs in which it comes back, with H fitted to these medians."""
     objectives: np.ndarray
     """(runs,): the objective of each run."""
-    assignments: np.ndarray
-    """(runs, N): the `clusters()` of each run."""
     warnings: tuple[str, ...] = ()
 
+    @property
+    def W(self) -> np.ndarray:
+        """(M, K): the median components."""
+        return self.median.W
+
+    @property
+    def H(self) -> np.ndarray:
+        """(K, N): the coefficients that are fitted to `W`."""
+        return self.median.H
+
     def normalized(self) -> "Consensus":
-        """The same with `best` normalised, and with the clusters and `stability` in its new order."""
+        """The same with `best` and `median` normalised, and with everything in the new order of `best`."""
         best = self.best.normalized()
         if self.best.rescaling or not best.rescaling:
             return self
         order = best.rescaling.order
-        labels = np.where(self.labels == NO_CLUSTER, NO_CLUSTER, np.argsort(order)[self.labels])
-        return replace(self, best=best, labels=labels, stability=self.stability[order])
+        return replace(
+            self,
+            best=best,
+            median=_normalized_in_order(self.median, order),
+            labels=np.where(self.labels == NO_CLUSTER, NO_CLUSTER, np.argsort(order)[self.labels]),
+            stability=self.stability[order],
+            recurrence=self.recurrence[order],
+        )
 
 
 @listing_warnings
 def consensus(
     V: object, rank: int, runs: int = 30, *, rng: int | np.random.Generator | None = 0, **options: Any
 ) -> Consensus:
-    """Factorise V from several random starts, and measure how far their clusters and components agree.
+    """Factorise V from several random starts, and find the components and the clusters on which they agree.
 
-    In each run a column goes to its strongest component, as `Result.clusters` defines it.
+    The components are matched across the runs. Those far from their partners are dropped, and H is fitted to the
+    medians of the rest. In each run a column goes to its strongest component, as `Result.clusters` defines it.
 
     Parameters
     ----------
@@ -77,32 +110,35 @@ def consensus(
         As in `factorize`. A start that hardly depends on `rng` is refused, since the runs would be bound to agree.
     runs : int
         The number of starts, at least 2.
+
+    Returns
+    -------
+    Consensus
+        `W` and `H` are the medians and their coefficients, and `recurrence` says how often each component came back.
+        `labels` are the clusters. Beyond 2000 columns, they and `cophenetic` come from the tree of a sample of 2000,
+        and each other column joins the sampled one with which it agrees most often.
+
+    Examples
+    --------
+    >>> from replication import datasets, nmf
+    >>> found = nmf.consensus(datasets.planted(30, 40, 3, sparsity=0.7).matrix, 3, runs=5)
+    >>> found.W.shape, found.H.shape
+    ((30, 3), (3, 40))
     """
-    checks.integer("runs", runs, 2, 100_000)
-    if not isinstance(init := options.get("init"), str | None) or init not in (None, "random"):
-        raise InputError("With this init every run would start alike, and so agree. Leave init out.")
-    generator, best = checks.generator(rng), None
-    objectives, assignments, components = list[float](), [], []
-    for _ in track(range(runs), runs, f"Consensus at rank {rank}"):
-        with collected():  # Only the best run's warnings are passed on.
-            result = factorize(V, rank, rng=generator, **options)  # Each call draws new streams from the generator.
-        if result.status is Status.diverged:
-            raise InputError(f"Run {len(objectives) + 1} diverged, so there is no consensus. {result.message}")
-        _check_columns(result.H.shape[1])
-        best = result if best is None or result.is_better_than(best) else best
-        objectives.append(result.objective)
-        assignments.append(result.clusters())
-        components.append(result.W)
-    assert best is not None
-    found = agreement(np.array(assignments), rank, best.clusters(), best.column_labels)
-    stability = np.mean([_cosines_with_partners(best.W, W) for W in components if W is not best.W], axis=0)
+    fits = repeated(V, rank, runs, checks.generator(rng), options)
+    best = fits.best
+    if best.H.shape[1] < 2:
+        raise InputError("V has one column, and a consensus compares pairs of columns. Give it more.")
+    found = agreement(fits.assignments, rank, best.clusters(), best.column_labels)
+    medians = matched_components.medians(fits.components, best.W)
     warn(*best.warnings, *_doubts(found.labels, best.clusters(), rank))
     return Consensus(
         **vars(found),
-        stability=stability,
+        stability=matched_components.stability(fits.components, best.W),
+        recurrence=medians.recurrence,
         best=best,
-        objectives=np.array(objectives),
-        assignments=np.array(assignments),
+        median=_fitted_to(medians.W, V, best, options),
+        objectives=fits.objectives,
     )
 
 
@@ -113,19 +149,61 @@ def agreement(
     from scipy.cluster import hierarchy  # These are slow to import, and few programs need them.
     from scipy.spatial import distance
 
-    distances = distance.pdist(assignments.T, "hamming")  # This is the share of the runs that part two columns.
+    placed = (assignments != NO_CLUSTER).any(axis=0)
+    leaves, leaf_of = _leaves(assignments, placed)
+    distances = distance.pdist(assignments.T[leaves], "hamming")  # This is the share of the runs that part two columns.
     tree = hierarchy.linkage(distances, "average")
     # A tree has equal distances exactly, although their correlation is undefined.
     cophenetic = float(hierarchy.cophenet(tree, distances)[0]) if np.ptp(distances) else 1.0
 
     # The columns that no run has placed form a branch of their own, which is not one of the clusters.
-    placed = (assignments != NO_CLUSTER).any(axis=0)
-    branches = hierarchy.fcluster(tree, rank + int(not placed.all()), "maxclust")
+    branches = hierarchy.fcluster(tree, rank + int(not placed.all()), "maxclust")[leaf_of]
     labels = np.full(len(placed), NO_CLUSTER)
     labels[placed] = _renumbered(branches[placed], (assignments[0] if reference is None else reference)[placed], rank)
-    matrix = distance.squareform(distances)
-    np.subtract(1, matrix, out=matrix)
-    return Agreement(rank, matrix, labels, hierarchy.leaves_list(tree), cophenetic, column_labels)
+    order = np.argsort(np.argsort(hierarchy.leaves_list(tree))[leaf_of], kind="stable")
+    return Agreement(rank, assignments, labels, order, cophenetic, column_labels)
+
+
+def shares_of_agreement(some: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each column of some assignments and each of others, the share of the runs that put the two together."""
+    from scipy.spatial import distance
+
+    shares = distance.cdist(np.ascontiguousarray(some.T, float), np.ascontiguousarray(others.T, float), "hamming")
+    return np.subtract(1, shares, out=shares)
+
+
+def _leaves(assignments: np.ndarray, placed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The columns of which the tree is built, and for every column the position of the most alike among them."""
+    N = len(placed)
+    if N <= MOST_LEAVES:
+        return np.arange(N), np.arange(N)
+    # The sample is always the same one. It holds a placed column and an unplaced one, if there are such.
+    sample = np.random.default_rng(0).choice(N, MOST_LEAVES - 2, replace=False)
+    leaves = np.union1d(sample, [placed.argmin(), placed.argmax()])
+    patterns, pattern_of = np.unique(assignments, axis=1, return_inverse=True)
+    nearest = []
+    for block in np.array_split(patterns, -(-patterns.shape[1] // MOST_LEAVES), axis=1):
+        shares = shares_of_agreement(block, assignments[:, leaves])
+        shares[(block != NO_CLUSTER).any(axis=0)[:, None] != placed[leaves]] = -1
+        nearest.append(shares.argmax(axis=1))
+    return leaves, np.concatenate(nearest)[pattern_of.ravel()]
+
+
+@collected()  # The best run has given the warnings about this problem already.
+def _fitted_to(W: np.ndarray, V: object, best: Result, options: dict[str, Any]) -> Result:
+    """The result of the runs' own problem with all of W fixed."""
+    W[:, : best.fixed_columns] = best.W[:, : best.fixed_columns]
+    problem = {name: value for name, value in options.items() if name not in OF_THE_RUNS_ALONE}
+    fitted = factorize(V, W.shape[1], fixed_W=W, tol=MEDIAN_TOL, **problem)
+    return replace(fitted, fixed_columns=best.fixed_columns, fixed_names=best.fixed_names, warnings=best.warnings)
+
+
+def _normalized_in_order(result: Result, order: np.ndarray) -> Result:
+    normalized = result.normalized()
+    assert normalized.rescaling is not None
+    moved = np.argsort(normalized.rescaling.order)[order]
+    rescaling = Rescaling(order, normalized.rescaling.scales[moved])
+    return replace(normalized, W=normalized.W[:, moved], H=normalized.H[moved], rescaling=rescaling)
 
 
 def _doubts(labels: np.ndarray, of_best: np.ndarray, rank: int) -> Iterator[str]:
@@ -139,33 +217,8 @@ def _doubts(labels: np.ndarray, of_best: np.ndarray, rank: int) -> Iterator[str]
         )
 
 
-def _check_columns(count: int) -> None:
-    if count < 2:
-        raise InputError("V has one column, and a consensus compares pairs of columns. Give it more.")
-    remedy = "Give a sample of the columns, or only keep the best of several starts with factorize(starts=…)."
-    checks.fits_in_memory(f"The consensus of {count:,} columns", BYTES_FOR_A_PAIR * count**2, remedy)
-
-
 def _renumbered(branches: np.ndarray, reference: np.ndarray, rank: int) -> np.ndarray:
     """The branches under the numbers from 0 to rank − 1 that agree with the reference most often."""
     names, branches = np.unique(branches, return_inverse=True)
     overlap = (branches == np.arange(len(names))[:, None]).astype(float) @ (reference[:, None] == np.arange(rank))
-    return _partners(overlap)[branches]
-
-
-def _cosines_with_partners(W: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """For each column of W, its cosine with its partner in the best one-to-one matching. A zero column has 0."""
-    cosines = _unit_columns(W).T @ _unit_columns(other)
-    return np.minimum(cosines[np.arange(len(cosines)), _partners(cosines)], 1)
-
-
-def _unit_columns(W: np.ndarray) -> np.ndarray:
-    W = W.astype(float) / np.where(W.any(axis=0), W.max(axis=0), 1)  # After this the squares cannot overflow.
-    return W / np.maximum(np.linalg.norm(W, axis=0), 1)
-
-
-def _partners(likeness: np.ndarray) -> np.ndarray:
-    """The column for each row in the one-to-one matching with the largest sum."""
-    from scipy.optimize import linear_sum_assignment
-
-    return linear_sum_assignment(likeness, maximize=True)[1]
+    return matched_components.partners(overlap)[branches]

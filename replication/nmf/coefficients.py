@@ -11,7 +11,7 @@ from replication.core.errors import InputError
 from replication.core.status import Status
 from replication.core.warnings import warn
 from replication.nmf import doubts
-from replication.nmf.fitting import fit
+from replication.nmf.fitting import Score, fit, score
 from replication.nmf.inputs import as_problem
 from replication.nmf.problem import Problem
 from replication.nmf.solvers import Auto
@@ -27,7 +27,7 @@ def transformed(
             "The row labels of V_new differ from those of the fit, or are in another order. Align them with "
             "reindex(), or pass V_new.to_numpy() to match by position."
         )
-    if is_vector := (np.isscalar(V[0]) if isinstance(V, list | tuple) and V else getattr(V, "ndim", 2) == 1):
+    if is_vector := _is_vector(V):
         V, mask = (None if each is None else _as_column(each) for each in (V, mask))
     if hasattr(V, "shape") and V.shape[:1] != W.shape[:1]:
         turned = "It seems to have samples as rows: transpose it, or give --transpose."
@@ -44,6 +44,17 @@ def transformed(
         )
     warn(*doubts.about_unexplained_rows(problem, W, row_labels))
     return H[:, 0] if is_vector else H
+
+
+def scored(V: Any, W: np.ndarray, H: np.ndarray, mask: Any, loss: str | float) -> Score:
+    """The loss of WH on these columns, without any penalty, and its relative error."""
+    if _is_vector(V):
+        V, H, mask = _as_column(V), H.reshape(-1, 1), None if mask is None else _as_column(mask)
+    return score(as_problem(V, W.shape[1], mask, loss=loss), W, H)
+
+
+def _is_vector(V: Any) -> bool:
+    return np.isscalar(V[0]) if isinstance(V, list | tuple) and V else getattr(V, "ndim", 2) == 1
 
 
 def _as_column(vector: Any) -> object:

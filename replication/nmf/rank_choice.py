@@ -1,4 +1,4 @@
-"""`choose_rank`: the smallest rank that predicts held-out entries as well as the best one, but for noise."""
+"""`choose_rank`: by how well each rank predicts held-out entries, or by how surely its components come back."""
 
 import sys
 from collections.abc import Iterable, Mapping
@@ -13,13 +13,16 @@ from replication.core import checks
 from replication.core.errors import InputError
 from replication.core.progress import track
 from replication.core.warnings import listing_warnings, warn
-from replication.nmf import doubts
+from replication.nmf import doubts, matched_components
 from replication.nmf.cross_validation import FOLDS, CrossValidation, FoldScore
 from replication.nmf.inputs import MAX_RANK
+from replication.nmf.repeated_runs import repeated
 
 if TYPE_CHECKING:
     import pandas as pd
 
+CRITERIA = ("prediction", "stability")
+RUNS = 10
 CONFIDENCE = 0.95
 EXACT = 1e-8  # Losses below this share of their ordinary size differ only by where the solver stopped.
 
@@ -28,9 +31,12 @@ EXACT = 1e-8  # Losses below this share of their ordinary size differ only by wh
 class RankChoice:
     """The chosen `rank`, a `message` that says why, and a `table` with a row for each rank.
 
-    The table's columns are `rank`; `held_out_loss`, summed over all entries; `held_out_error` and `fit_error`, which
-    are relative errors; `excess`, by how much the held-out loss exceeds the best rank's in an average fold, as a share
-    of the mean of the two; and `noise`, the largest excess that chance would explain.
+    By prediction, the table's columns are `rank`; `held_out_loss`, summed over all entries; `held_out_error` and
+    `fit_error`, which are relative errors; `excess`, by how much the held-out loss exceeds the best rank's in an
+    average fold, as a share of the mean of the two; and `noise`, the largest excess that chance would explain.
+
+    By stability, they are `rank`; `recurrence` and `stability`, each the least over the components of a `Consensus`;
+    and the best run's `fit_error`, with its `objective` if that is more than the squared error.
     """
 
     rank: int
@@ -41,28 +47,56 @@ class RankChoice:
 
 @listing_warnings
 def choose_rank(
-    V: object, ranks: Iterable[int], *, rng: int | np.random.Generator | None = 0, progress: bool = True, **options: Any
+    V: object,
+    ranks: Iterable[int],
+    *,
+    by: str = "prediction",
+    runs: int | None = None,
+    rng: int | np.random.Generator | None = 0,
+    progress: bool = True,
+    **options: Any,
 ) -> RankChoice:
-    """The smallest of these ranks whose loss on held-out entries is within the noise of the best one's.
-
-    Each rank is fitted five times, without a fifth of the columns. Each fifth of their rows is then predicted from
-    the other rows, so every entry is predicted once, and never from itself. A rank is within the noise of the best
-    unless a one-sided t-test, paired over the five fits, finds it worse at the 5% level.
+    """Choose the number of components among these ranks.
 
     Parameters
     ----------
     V : (M, N) nonnegative
-        As in `factorize`, but not on a cluster or in blocks. The zeros of a sparse V are data like any other.
+        As in `factorize`. For prediction it cannot be on a cluster or in blocks, and the zeros of a sparse V are data.
     ranks : whole numbers
+    by : "prediction" or "stability"
+        "prediction" takes the smallest rank whose loss on held-out entries is within the noise of the best one's. Each
+        rank is fitted five times, without a fifth of the columns. Each fifth of their rows is then predicted from the
+        other rows, so every entry is predicted once, and never from itself. A rank is within the noise of the best
+        unless a one-sided t-test, paired over the five fits, finds it worse at the 5% level.
+
+        "stability" takes the largest rank at which every component comes back in every run, as in `consensus`.
+    runs : int
+        For stability, the number of random starts at each rank. It is 10 unless it is given.
     rng : int or Generator
         Seeds the folds and the starts.
     progress : bool
         Whether to report each rank, and the time left, on standard error.
     **options
-        As in `factorize`, such as `loss`, `mask` or `starts`. `tol` is 1e-3 unless it is given.
+        As in `factorize`, such as `loss`, `mask` or `starts`. For prediction, `tol` is 1e-3 unless it is given.
+
+    Returns
+    -------
+    RankChoice
+        The `rank`, a `message` that says why, and a `table`, which `reports.rank_choice` draws.
+
+    Examples
+    --------
+    >>> from replication import datasets, nmf
+    >>> V = datasets.planted(40, 60, 3, noise=0.1, sparsity=0.5).matrix
+    >>> nmf.choose_rank(V, range(1, 6), progress=False).rank
+    3
     """
     if not isinstance(ranks, Iterable) or not (ranks := [checks.integer("a rank", K, 1, MAX_RANK) for K in ranks]):
         raise InputError("ranks must list the ranks to try, as range(1, 11) or [5, 10, 20] do.")
+    if checks.choice("by", by, CRITERIA) == "stability":
+        return _by_stability(V, sorted(set(ranks)), RUNS if runs is None else runs, rng, progress, options)
+    if runs is not None:
+        raise InputError("runs counts the starts of a choice by stability. Choose by stability, or leave runs out.")
     validation = CrossValidation.of(V, max(ranks), rng, **options)
     scores: dict[int, list[FoldScore]] = {rank: [] for rank in sorted(ranks)}
     warn(*doubts.about_the_scale(validation.problem, max(ranks)))
@@ -73,6 +107,39 @@ def choose_rank(
             loss = sum(each.held_out_loss for each in scores[rank]) * validation.magnitude
             print(f"Rank {rank}: held-out loss {loss:.6g}", file=sys.stderr, flush=True)
     return choice_from({rank: np.array(each) for rank, each in scores.items()}, validation.magnitude)
+
+
+def _by_stability(
+    V: object, ranks: list[int], runs: int, rng: object, progress: bool, options: dict[str, Any]
+) -> RankChoice:
+    import pandas as pd
+
+    generator, rows, doubts_by_rank = checks.generator(rng), [], {}
+    for rank in ranks:
+        fits = repeated(V, rank, runs, generator, options, progress)
+        best, doubts_by_rank[rank] = fits.best, fits.best.warnings
+        recurrence = matched_components.medians(fits.components, best.W).recurrence.min()
+        stability = matched_components.stability(fits.components, best.W).min()
+        row = {"rank": rank, "recurrence": recurrence, "stability": stability, "fit_error": best.relative_error}
+        rows.append(row | ({"objective": best.objective} if best.alters_loss else {}))
+        if progress:
+            print(f"Rank {rank}: the rarest component comes back in {recurrence:.0%} of the runs", file=sys.stderr)
+    table = pd.DataFrame(rows)
+    chosen = table.recurrence[::-1].idxmax()  # Of equal ones, this is the largest rank.
+    rank, recurrence = ranks[chosen], table.recurrence[chosen]
+    warn(*doubts_by_rank[rank])
+    message = f"K = {rank} is the largest rank at which every component comes back in all {runs} runs."
+    if recurrence < 1:
+        message = (
+            f"K = {rank} comes nearest to being stable: each component is in {recurrence:.0%} of the runs or more."
+        )
+        warn(
+            f"At none of these ranks does every component come back in all {runs} runs, so the choice is weak. Try "
+            "lower ranks, raise max_epochs, or choose by prediction."
+        )
+    elif rank == ranks[-1]:
+        message += " That is the largest rank tried, so a larger one may be stable too."
+    return RankChoice(rank, message, table)
 
 
 def choice_from(scores: Mapping[int, np.ndarray], magnitude: float) -> RankChoice:

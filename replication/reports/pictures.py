@@ -8,8 +8,11 @@ from matplotlib import ticker
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-from replication.nmf.agreement import Agreement
-from replication.reports.style import BLUE, WIDTH, plain, styled
+from replication.core import checks
+from replication.core.errors import InputError
+from replication.nmf.agreement import Agreement, shares_of_agreement
+from replication.nmf.result import NO_CLUSTER
+from replication.reports.style import BLUE, RED, WIDTH, plain, styled
 
 MOST_COMPONENTS = 64
 MOST_CELLS = 1200  # A heat map has at most this many along a side, which is about its count of pixels.
@@ -91,8 +94,99 @@ def components(
 
 
 @styled
-def coefficients(H: np.ndarray, labels: Sequence[str] | None = None, *, names: Sequence[str] | None = None) -> Figure:
-    """H as a heat map, with each row divided by its largest entry. Very many columns are averaged in runs."""
+def top_rows(
+    W: np.ndarray, labels: Sequence[str] | None = None, *, names: Sequence[str] | None = None, count: int = 10
+) -> Figure:
+    """The largest entries of the first columns of W as bars. This suits thousands of words or genes.
+
+    Parameters
+    ----------
+    W : (M, K)
+        Entries of either sign are ranked by their size.
+    labels, names : texts, optional
+        Those of the rows and of the components. Without them, each is numbered from 1.
+    count : int
+        The number of bars for each component.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from replication import nmf, reports
+    >>> fit = nmf.factorize([[4, 0], [3, 1], [0, 5]], 2)
+    >>> figure = reports.top_rows(fit.W, ["rain", "wind", "vote"], count=2)
+    """
+    W, count = np.asarray(W), min(checks.integer("count", count, 1, 100), len(W))
+    if labels is not None and len(labels) != len(W):
+        raise InputError(f"There are {len(labels)} labels, and W has {len(W)} rows. Give one label for each row.")
+    row_names = list(map(str, range(1, len(W) + 1) if labels is None else labels))
+    shown = min(W.shape[1], MOST_COMPONENTS)
+    columns = min(shown, 4)
+    rows = -(-shown // columns)
+    figure = Figure(figsize=(WIDTH, 0.4 + (0.5 + 0.13 * count) * rows))
+    for k in range(shown):
+        largest = [i for i in np.argsort(-np.abs(W[:, k]), kind="stable")[:count] if W[i, k]]
+        ax = figure.add_subplot(rows, columns, k + 1)
+        ax.barh(range(len(largest)), W[largest, k], color=BLUE)
+        ax.set_yticks(range(len(largest)), [_shortened(row_names[i]) for i in largest])
+        ax.set(title=_shortened(names[k]) if names else f"{k + 1}", ylim=(count - 0.5, -0.5))
+        ax.xaxis.set_major_locator(ticker.MaxNLocator(2))
+        ax.grid(False, axis="y")
+    return figure
+
+
+@styled
+def coefficients(
+    H: np.ndarray,
+    labels: Sequence[str] | None = None,
+    *,
+    names: Sequence[str] | None = None,
+    clusters: np.ndarray | None = None,
+    image_shape: tuple[int, int] | None = None,
+) -> Figure:
+    """H as a heat map, with each row divided by its largest entry. Very many columns are averaged in runs.
+
+    Parameters
+    ----------
+    H : (K, N)
+    labels, names : texts, optional
+        Those of the columns and of the components.
+    clusters : (N,) whole numbers, optional
+        Sort the columns by these, such as `Result.clusters()`, and within a cluster by its component.
+    image_shape : (height, width), optional
+        The columns are the pixels of such an image, row by row. Each row of H is then drawn as a map.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from replication import nmf, reports
+    >>> fit = nmf.factorize([[4, 0, 3, 1], [0, 5, 1, 4]], 2)
+    >>> figure = reports.coefficients(fit.H, clusters=fit.clusters())
+    >>> maps = reports.coefficients(fit.H, image_shape=(2, 2))
+    """
+    if image_shape is not None:
+        if clusters is not None:
+            raise InputError("The pixels of a map cannot be sorted. Give clusters or image_shape, but not both.")
+        return _maps(np.asarray(H), image_shape, names)
+    if clusters is None:
+        return _heat_map(H, labels, names, "Column of V")
+    H, clusters = np.asarray(H), np.asarray(clusters)
+    if clusters.shape != H.shape[1:] or not np.isin(clusters, range(NO_CLUSTER, len(H))).all():
+        raise InputError(f"clusters must give a component to each of H's {H.shape[1]} columns. Use Result.clusters().")
+    clusters = np.where(clusters == NO_CLUSTER, len(H), clusters).astype(int)  # Columns without a cluster come last.
+    order = np.lexsort((-H[np.minimum(clusters, len(H) - 1), np.arange(len(clusters))], clusters))
+    figure = _heat_map(H[:, order], labels and [labels[j] for j in order], names, "Columns of V, sorted by cluster")
+    for last in np.flatnonzero(np.diff(clusters[order])):
+        figure.axes[0].axvline(last + 0.5, color=RED, lw=0.6)
+    return figure
+
+
+def _heat_map(H: np.ndarray, labels: Sequence[str] | None, names: Sequence[str] | None, xlabel: str) -> Figure:
     K, N = H.shape
     shown = _averaged(H)
     figure = Figure(figsize=(WIDTH, min(1.2 + 0.22 * K, 7) + (0.8 if labels else 0)))
@@ -100,13 +194,29 @@ def coefficients(H: np.ndarray, labels: Sequence[str] | None = None, *, names: S
     largest = np.where(shown.any(axis=1), shown.max(axis=1), 1)[:, None]
     edges = (-0.5, N - 0.5, K + 0.5, 0.5)
     image = ax.imshow(shown / largest, "Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest", extent=edges)
-    ax.set(xlabel="Column of V", ylabel="Component")
+    ax.set(xlabel=xlabel, ylabel="Component")
     ax.grid(False)
     ax.yaxis.set_major_locator(ticker.MaxNLocator(20, integer=True, min_n_ticks=1))
     if names:
         ax.set_yticks(range(1, K + 1), map(_shortened, names), fontsize=min(8, 450 / K))
     _name_ticks(ax.xaxis, labels, 40)
     figure.colorbar(image, label="Share of the row's peak", pad=0.015)
+    return figure
+
+
+def _maps(H: np.ndarray, image_shape: tuple[int, int], names: Sequence[str] | None) -> Figure:
+    if np.shape(image_shape) != (2,) or min(image_shape) < 1 or np.prod(image_shape) != H.shape[1]:
+        raise InputError(f"image_shape is {image_shape}. Give a height and a width whose product is {H.shape[1]}.")
+    shown = min(len(H), MOST_COMPONENTS)
+    columns = min(shown, 4)
+    rows = -(-shown // columns)
+    figure = Figure(figsize=(WIDTH, 0.3 + rows * (min(WIDTH / columns * image_shape[0] / image_shape[1], 4) + 0.5)))
+    for k in range(shown):
+        ax = figure.add_subplot(rows, columns, k + 1)
+        image = ax.imshow(H[k].reshape(image_shape), vmin=0)
+        ax.set_title(_shortened(names[k]) if names else f"{k + 1}")
+        ax.axis("off")
+        figure.colorbar(image, location="bottom", pad=0.02, ticks=ticker.MaxNLocator(3))
     return figure
 
 
@@ -121,7 +231,8 @@ def consensus_map(*found: Agreement) -> Figure:
         N = len(each.order)
         shown = each.order[np.linspace(0, N - 1, min(N, MOST_CELLS)).round().astype(int)]
         edges = (-0.5, N - 0.5, N - 0.5, -0.5)
-        image = ax.imshow(each.matrix[np.ix_(shown, shown)], "Blues", vmin=0, vmax=1, extent=edges)
+        shares = shares_of_agreement(each.assignments[:, shown], each.assignments[:, shown])
+        image = ax.imshow(shares, "Blues", vmin=0, vmax=1, extent=edges)
         ax.set(title=f"K = {each.rank}: cophenetic coefficient {each.cophenetic:.3f}", xticks=[], yticks=[])
         ax.grid(False)
         if each.column_labels and len(found) == 1:

@@ -4,9 +4,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import special
 
-from replication import nmf
-from replication.cli import factor_files
+from replication import nmf, reports
+from replication.cli import factor_files, factor_pictures
+from replication.nmf.imputation import impute
 
 rng = np.random.default_rng(0)
 ROWS = [f"word{i}" for i in range(12)]
@@ -22,7 +24,7 @@ def factorize(replicate):
 
 
 def test_a_stated_problem_is_solved_continued_and_applied_to_new_columns(factorize, replicate, monkeypatch):
-    monkeypatch.setattr(factor_files, "draw", lambda *_: None)
+    monkeypatch.setattr(factor_pictures, "draw", lambda *_: None)
     V.iloc[::-1, :1].to_csv("known.csv")
     first = factorize(
         "--loss 1.5 --l1 0.01,0 --l2 0.02 --fixed-w known.csv --sum-to-one --starts 2 --max-epochs 3 --out a"
@@ -47,7 +49,56 @@ def test_a_consensus_and_its_files(factorize):
     assert set(clusters.cluster) == {1, 2} and (clusters.cluster == clusters.consensus).all()
     np.testing.assert_allclose(W.sum(), 1)
     assert pd.read_csv("out/top_rows.csv", index_col=0).loc[1].tolist() == W.idxmax().tolist()
-    assert sorted(path.name for path in Path("out").iterdir()) == sorted(factor_files.OF_A_FIT)
+    assert {path.name for path in Path("out").iterdir()} == set(factor_files.OF_A_FIT) - {factor_files.FILLED}
+    median_W, median_H = (pd.read_csv(f"out/median_{name}.csv", index_col=0) for name in "WH")
+    assert median_W.corrwith(W).min() > 0.95
+    assert np.linalg.norm(median_W @ median_H - V) < 0.1 * np.linalg.norm(V) and summary["recurrence"] == [1, 1]
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """The figures of a command by name. They are not saved, which takes most of the time."""
+    figures = {}
+    monkeypatch.setattr(reports, "save", lambda figure, stem, *_: figures.update({stem.name: figure}))
+    return figures
+
+
+def test_gaps_are_filled_as_in_python_in_the_layout_of_the_file(replicate, drawn):
+    gappy = V.mask(np.random.default_rng(1).random(V.shape) < 0.1)
+    gappy.T.to_csv("gaps.csv")
+    words = ["factorize", "gaps.csv", "--rank", 2, "--missing", "--transpose", "--out", "out"]
+    found, expected = json.loads(replicate(*words, "--json").out)["filled"], impute(gappy, 2)
+    assert found["entries"] == gappy.isna().sum().sum() and found["error"] == pytest.approx(expected.error, rel=1e-3)
+    filled = pd.read_csv("out/filled.csv", index_col=0).rename_axis(None)
+    pd.testing.assert_frame_equal(filled, expected.filled.T, atol=1e-3)
+
+    assert "has WH in place of" in replicate(*words, "--l2", 0.5).out
+    W, H = nmf.Result.load("out/result.npz").frames()
+    np.testing.assert_allclose(pd.read_csv("out/filled.csv", index_col=0), gappy.fillna(W @ H).T)
+
+
+def test_a_kl_fit_leads_with_its_loss_and_transform_reports_that_of_the_new_columns(factorize, replicate, drawn):
+    assert replicate("factorize", "V.csv", "--rank", 2, "--loss", "kl", "--out", "a").out.startswith("Objective ")
+    V.iloc[:, :4].to_csv("new.csv")
+    reported = json.loads(replicate("transform", "a", "new.csv", "--out", "b", "--json").out)["objective"]
+    product = pd.read_csv("a/W.csv", index_col=0) @ pd.read_csv("b/H.csv", index_col=0)
+    assert reported == pytest.approx(special.kl_div(V.iloc[:, :4], product).to_numpy().sum())
+    assert f"{reported:.8g} (KL loss)" in replicate("transform", "a", "new.csv", "--out", "b").out
+
+
+def test_the_pictures_suit_the_data(factorize, replicate, drawn):
+    factorize("--image-shape 4x5")
+    assert drawn["coefficients"].axes[0].images[0].get_array().shape == (4, 5)
+    np.save("words.npy", np.random.default_rng(0).random((1500, 6)))
+    np.save("spectra.npy", 1 + np.sin(np.outer(np.linspace(0, 3, 1500), range(1, 7))))
+    for name, bars in (("words", 10), ("spectra", 0)):
+        replicate("factorize", f"{name}.npy", "--rank", 2)
+        assert len(drawn["components"].axes[0].patches) == bars
+
+
+def test_choose_rank_by_stability(factorize, replicate, drawn):
+    done = replicate("choose-rank", "V.csv", "--rank", "2,6", "--by", "stability", "--runs", 4, "--json")
+    assert json.loads(done.out)["rank"] == 2 and "all 4 runs" in done.out and len(drawn["ranks"].axes) == 2
 
 
 def test_choose_rank(factorize, replicate):
@@ -63,6 +114,7 @@ def test_choose_rank(factorize, replicate):
         ("--l1 a,b", "l1 is 'a'"),
         ("--loss kl --solver smu", "cannot take"),
         ("--consensus 3 --starts 2", "Leave --starts out"),
+        ("--image-shape 3x3", "each of the 20 columns"),
         ("--fixed-w out/W.csv --out out", "written over"),
     ],
 )
