@@ -47,6 +47,12 @@ class Traits:
     """It can leave the first columns of W as they are."""
     accepts_sum_to_one: bool = False
     """It can keep the sum of each column of H at 1."""
+    accepts_terms: bool = False
+    """It can minimise any sum of terms, also where one of them is the loss. It reads their parts from the problem."""
+    accepts_weights: bool = False
+    """It can give each entry of V a weight of its own in the loss."""
+    accepts_signed_W: bool = False
+    """It can let V and W have either sign."""
     accepts_equality: bool = False
     """It can keep an equality constraint."""
     accepts_several_equalities: bool = False
@@ -83,6 +89,7 @@ def traits(solver: object) -> Traits:
     not_inherited = set()
     if not _is_ours(solver, "iterates"):  # A user's method has not asked for a form of problem by inheriting it.
         not_inherited |= {"accepts_several_equalities", "accepts_lower", "accepts_sparse", "accepts_operator"}
+        not_inherited |= {"accepts_terms", "accepts_weights", "accepts_signed_W"}
     if not all(_is_ours(solver, name) for name in _METHODS if hasattr(solver, name)):  # Nor is it its parent's method.
         not_inherited.add("citation")
     own = [name for name in declared if name not in not_inherited or not _is_ours(solver, name)]

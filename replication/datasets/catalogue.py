@@ -71,6 +71,18 @@ CATALOGUE = {
         _terms_of("gaetanosettembre/data_unmixing", "Research and education only"),
         ("zhu2017",),
     ),
+    "coil20": Entry(
+        standard.coil20,
+        "download: 20 objects, each seen from 72 angles, of 32×32 pixels; 1024×1440",
+        _terms_of("jundongl/scikit-feature", "GPL-2"),
+        ("nene1996",),
+    ),
+    "pie": Entry(
+        standard.pie,
+        "download: the faces of 68 people under 42 lightings, of 32×32 pixels; 1024×2856",
+        _terms_of("hiroyuki-kasai/NMFLibrary", "Non-commercial research only"),
+        ("sim2003",),
+    ),
     "planted": Entry(
         partial(planted, rows=200, columns=500, rank=10),
         "generated: synthetic, from known factors; set as in planted:rows=200,columns=500,rank=10,noise=0.1",

@@ -14,6 +14,7 @@ NMF_BOOK = "vleplat/nmfbook/a4493efd61c1a955060ff20105d54558b4993453/data sets"
 NMF_LIBRARY = "hiroyuki-kasai/NMFLibrary/ed44132dfe1b5495df685006b42259f0bd16bea3/applications/document_clustering"
 NIMFA = "mims-harvard/nimfa/8df13b07b964ccd13547674462c3e283253cb5ef/nimfa/datasets/ALL_AML"
 UNMIXING = "gaetanosettembre/data_unmixing/29774c39f00d385b1d7898a8b1f26b3710aa036b/Datasets/Jasper"
+FEATURES = "jundongl/scikit-feature/48cffad4e88ff4b9d2f1c7baffb314d1b3303792/skfeature/data"
 # The folder and the SHA-256 hash of each file.
 FILES = {
     "CBCL.mat": (NMF_BOOK, "96c6356a2e99f65ce2194f3ce20a97f619ac89bdaf1c102ceaa74f2f742cfc1d"),
@@ -24,6 +25,8 @@ FILES = {
     "ALL_AML_samples.txt": (NIMFA, "99a4c5d6cb32e07d76f4ff7f434a8ccde17ffc0c7dd49284f316ca7e84d4eaa6"),
     "jasperRidge2_R198.mat": (UNMIXING, "0e4118a6452f6044978a8ca3762fb0f791115467904936d463c4e111e56e682e"),
     "Jasper_GT.mat": (UNMIXING, "92f5697b43705802b904fd13ba99b6ce65a3d203682864abc3fbec922beec374"),
+    "COIL20.mat": (FEATURES, "4595ebdda07f47b0eb014fcfaddc22b452f9aed9c1d9261a0d5bc336c1ee1344"),
+    "PIE_pose27.mat": (NMF_LIBRARY, "035fdd73d5f4234d958b3c88f20bd8aae3871080246139896a23e61487134680"),
 }
 JASPER_FULL_SCALE = 5000  # This reading stands for a reflectance of 1, which is the unit of the true spectra.
 
@@ -85,6 +88,28 @@ def jasper() -> Dataset:
         classes=np.array(["tree", "water", "dirt", "road"])[truth["A"].argmax(axis=0)],
         true_W=_as_float(truth["M"]),
         true_H=_as_float(truth["A"]),
+    )
+
+
+def coil20() -> Dataset:
+    stored = _variables("COIL20.mat")
+    return Dataset(
+        "coil20",
+        _images_by_rows(stored["X"].T, 32, 32),  # The file has a row for each image.
+        credit="Nene, Nayar and Murase, 1996",
+        image_shape=(32, 32),
+        classes=stored["Y"].ravel().astype(int),
+    )
+
+
+def pie() -> Dataset:
+    stored = _variables("PIE_pose27.mat")
+    return Dataset(
+        "pie",
+        _images_by_rows(stored["fea"].T, 32, 32),  # The file has a row for each image.
+        credit="Sim, Baker and Bsat, 2003",
+        image_shape=(32, 32),
+        classes=stored["gnd"].ravel().astype(int),
     )
 
 

@@ -2,6 +2,7 @@
 
 Each lane of a register takes one row v of V, with its coefficients x and its model y = xᵀF, where F is the other
 factor. In a `panel`, [k, p] is the weight of component k in entry p: a number for dense V, and a register for sparse V.
+`importance` holds the weight of each entry of V in the loss, and is packed as V is. It is None if all count alike.
 """
 
 from collections.abc import Callable
@@ -79,7 +80,16 @@ def _form_model(v: np.ndarray, panel: np.ndarray, x: np.ndarray, least_share: fl
 
 
 @inner_kernel
-def _derivatives(v: np.ndarray, y: np.ndarray, panel: np.ndarray, block: tuple, step: Step, least_y: float) -> tuple:
+def _derivatives(
+    v: np.ndarray,
+    importance: np.ndarray | None,
+    first: int,
+    y: np.ndarray,
+    panel: np.ndarray,
+    block: tuple,
+    step: Step,
+    least_y: float,
+) -> tuple:
     """The parts P and Q of the gradient Q − P in four components, and the upper triangle of their curvature G."""
     (length, lanes), (k0, k1, k2, k3), beta = v.shape, block, step.beta
     P0 = P1 = P2 = P3 = Q0 = Q1 = Q2 = Q3 = fill(load_one(y, 0), 0)
@@ -93,6 +103,8 @@ def _derivatives(v: np.ndarray, y: np.ndarray, panel: np.ndarray, block: tuple, 
         curvature = if_positive(data, constant + slope * ratio, at_zero) * inverse
         if step.sums_Q:
             power = inverse if beta == 0 else fill(data, 1) if beta == 1 else exp((beta - 1) * log(model))
+            if importance is not None:
+                power = power * load_one(importance, (first + p) * lanes)
             ratio, curvature = ratio * power, curvature * power
             Q0, Q1, Q2, Q3 = Q0 + power * w0, Q1 + power * w1, Q2 + power * w2, Q3 + power * w3
         P0, P1, P2, P3 = P0 + ratio * w0, P1 + ratio * w1, P2 + ratio * w2, P3 + ratio * w3
@@ -120,6 +132,8 @@ def _coordinate(x: Lanes, P: Lanes, Q: Lanes, G: Lanes, spare: Lanes, moves: boo
 @inner_kernel
 def _step_in_block(
     v: np.ndarray,
+    importance: np.ndarray | None,
+    first: int,
     y: np.ndarray,
     panel: np.ndarray,
     x: np.ndarray,
@@ -133,7 +147,8 @@ def _step_in_block(
     """Move the first four of `components` in x, and bring y up to date if further components follow."""
     (length, lanes), n = v.shape, len(components)
     k0, k1, k2, k3 = components[0], components[min(1, n - 1)], components[min(2, n - 1)], components[min(3, n - 1)]
-    P, Q, G, (G01, G02, G03, G12, G13, G23) = _derivatives(v, y, panel, (k0, k1, k2, k3), step, least_y)
+    block = k0, k1, k2, k3
+    P, Q, G, (G01, G02, G03, G12, G13, G23) = _derivatives(v, importance, first, y, panel, block, step, least_y)
     x0, x1, x2, x3 = load_one(x, k0 * lanes), load_one(x, k1 * lanes), load_one(x, k2 * lanes), load_one(x, k3 * lanes)
     g0, inverse0, lowest0 = _coordinate(x0, P[0], Q[0] + totals[k0], G[0], spare / peaks[k0], n > 0, step)
     g1, inverse1, lowest1 = _coordinate(x1, P[1], Q[1] + totals[k1], G[1], spare / peaks[k1], n > 1, step)
@@ -159,14 +174,26 @@ def _step_in_block(
 
 
 @inner_kernel
-def _add_scores(v: np.ndarray, y: np.ndarray, counted: Lanes, beta: float, scores: np.ndarray) -> None:
+def _add_scores(
+    v: np.ndarray,
+    importance: np.ndarray | None,
+    first: int,
+    y: np.ndarray,
+    counted: Lanes,
+    beta: float,
+    scores: np.ndarray,
+) -> None:
     """Add the sums of d(v, y), (v − y)², y and y² in the lanes where `counted` is positive."""
     length, lanes = v.shape
-    for first in range(0, length, RUN):
+    for top in range(0, length, RUN):
         loss = error = total = squares = fill(counted, 0)
-        for p in range(first, min(first + RUN, length)):
+        for p in range(top, min(top + RUN, length)):
             data, model = load_one(v, p * lanes), load_one(y, p * lanes)
-            loss, error = loss + divergences(data, model, beta), error + (data - model) * (data - model)
+            divergence, square = divergences(data, model, beta), (data - model) * (data - model)
+            if importance is not None:
+                weight = load_one(importance, (first + p) * lanes)
+                divergence, square = weight * divergence, weight * square
+            loss, error = loss + divergence, error + square
             total, squares = total + model, squares + model * model
         for i, each in enumerate((loss, error, total, squares)):
             scores[i] += sums(if_positive(counted, each, 0))[0]
@@ -176,6 +203,7 @@ def _add_scores(v: np.ndarray, y: np.ndarray, counted: Lanes, beta: float, score
 def _half_step(
     slices: tuple[int, int],
     values: np.ndarray,
+    importance: np.ndarray | None,
     starts: np.ndarray,
     columns: np.ndarray | None,
     counted: np.ndarray,
@@ -199,14 +227,15 @@ def _half_step(
             store(x, k * lanes, load_one(X, k * width + s * lanes))
         spare = NEGLIGIBLE / K * _form_model(v, panel, x, least[0], y)
         for first in range(0, len(components), 4):
-            _step_in_block(v, y, panel, x, components[first:], totals, peaks, spare, step, least[1])
+            block = components[first:]
+            _step_in_block(v, importance, starts[s], y, panel, x, block, totals, peaks, spare, step, least[1])
         for k in range(K):
             at, moved = k * width + s * lanes, load_one(x, k * lanes)
             store(new, at, moved)
             store(ahead, at, maximum(moved + step.momentum * (moved - load_one(previous, at)), 0.5 * moved))
         if len(scores):
             _form_model(v, panel, x, least[0], y)
-            _add_scores(v, y, load_one(counted, s * lanes), step.beta, scores)
+            _add_scores(v, importance, starts[s], y, load_one(counted, s * lanes), step.beta, scores)
 
 
 class Scores(NamedTuple):
@@ -230,7 +259,7 @@ def half_step(
         panel, x, y = V.panel_for(F), aligned(len(X), X.dtype), aligned(V.longest, X.dtype)
         parts[first] = scores = np.zeros(4 if scored else 0)
         slices = V.slices_from(first), V.slices_from(last)
-        matrix, operand = (V.values, V.starts, V.columns, V.counted), (F.entries, totals, F.peaks)
+        matrix, operand = (V.values, V.importance, V.starts, V.columns, V.counted), (F.entries, totals, F.peaks)
         _half_step(slices, *matrix, *operand, components, step, least, (panel, x, y), (X, previous, new, ahead), scores)
 
     spread(work, len(V.values) + 1, 20 * V.values.size * len(X))

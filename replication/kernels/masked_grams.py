@@ -3,6 +3,9 @@
 Where most entries are observed, a line lists the missing ones, and their share is subtracted from the Gram matrix of
 the whole factor. The cost therefore follows the shorter of the two lists. If a subtraction cancels too many digits,
 that line is summed again over its observed entries.
+
+A line that lists its observed entries may give each a weight. Without weights the kernels are compiled for None, and
+then hold no trace of them.
 """
 
 from typing import NamedTuple
@@ -41,8 +44,10 @@ def _unlisted(listed: np.ndarray, room: np.ndarray) -> np.ndarray:
 
 
 @inner_kernel
-def _add_outer_products(Ft: np.ndarray, rows: np.ndarray, sign: float, K: int, G: np.ndarray) -> None:
-    """Add ±ffᵀ to G for these rows f of Ft, in blocks of four rows by two registers."""
+def _add_outer_products(
+    Ft: np.ndarray, rows: np.ndarray, weights: np.ndarray | None, first: int, sign: float, K: int, G: np.ndarray
+) -> None:
+    """Add ±w·ffᵀ to G for these rows f of Ft, in blocks of four rows by two registers. Their w begin at `first`."""
     width, P = 2 * lanes_of(Ft) // REGISTERS, Ft.shape[1]
     for top in range(0, len(rows), DEPTH):
         some = rows[top : top + DEPTH]
@@ -52,19 +57,24 @@ def _add_outer_products(Ft: np.ndarray, rows: np.ndarray, sign: float, K: int, G
                 s0 = s1 = s2 = s3 = fill(load_pair(Ft, 0), 0.0)
                 for p in range(len(some)):
                     f, x = four[some[p]], load_pair(Ft, np.intp(some[p]) * P + left)
+                    if weights is not None:
+                        x = weights[np.uintp(first + top + p)] * x
                     s0, s1, s2, s3 = s0 + f[0] * x, s1 + f[1] * x, s2 + f[2] * x, s3 + f[3] * x
                 for r, s in enumerate((s0, s1, s2, s3)):
                     store(G, (k + r) * P + left, load_pair(G, (k + r) * P + left) + sign * s)
 
 
 @kernel
-def _gram(Ft: np.ndarray, whole: np.ndarray, rows: np.ndarray, missing: bool, room: np.ndarray, G: np.ndarray) -> None:
-    """Write one line's Gram matrix to G."""
+def _gram(
+    Ft: np.ndarray, whole: np.ndarray, lines: Lines, weights: np.ndarray | None, j: int, room: np.ndarray, G: np.ndarray
+) -> None:
+    """Write the Gram matrix of line j to G."""
     K, width = len(whole), 2 * lanes_of(Ft) // REGISTERS
+    rows, missing = lines.indices[lines.starts[j] : lines.starts[j + 1]], lines.missing
     for _ in range(2):
         for at in range(0, whole.size, width):
             store(G, at, (1.0 if missing else 0.0) * load_pair(whole, at))
-        _add_outer_products(Ft, rows, -1.0 if missing else 1.0, K, G)
+        _add_outer_products(Ft, rows, weights, lines.starts[j], -1.0 if missing else 1.0, K, G)
         cancelled = False
         for k in range(K):
             cancelled |= missing and G[k, k] < LEAST_LEFT * whole[k, k]
@@ -95,6 +105,7 @@ def _sweep(
     Ft: np.ndarray,
     whole: np.ndarray,
     lines: Lines,
+    weights: np.ndarray | None,
     B: np.ndarray,
     X: np.ndarray,
     order: np.ndarray,
@@ -107,7 +118,7 @@ def _sweep(
     for j in range(first, last, TOGETHER):
         count = min(TOGETHER, last - j)
         for c in range(count):
-            _gram(Ft, whole, lines.indices[lines.starts[j + c] : lines.starts[j + c + 1]], lines.missing, room, G[c])
+            _gram(Ft, whole, lines, weights, j + c, room, G[c])
             for k in range(K):
                 curvature, G[c, k, k] = G[c, k, k] + ridge, 0
                 x[c, k], target[k, c] = X[k, j + c], B[k, j + c]
@@ -122,19 +133,23 @@ def _sweep(
 
 
 @kernel
-def _multiply(first: int, last: int, Ft: np.ndarray, lines: Lines, Xt: np.ndarray, out: np.ndarray) -> None:
+def _multiply(
+    first: int, last: int, Ft: np.ndarray, lines: Lines, weights: np.ndarray | None, Xt: np.ndarray, out: np.ndarray
+) -> None:
     """If the lines list what is missing, `out` must hold the products with the whole Gram matrix."""
     width, P = 2 * lanes_of(Ft) // REGISTERS, Ft.shape[1]
-    room, weights, total = np.empty(len(Ft), np.uint32), np.empty(len(Ft), Ft.dtype), np.empty(P, Ft.dtype)
+    room, model, total = np.empty(len(Ft), np.uint32), np.empty(len(Ft), Ft.dtype), np.empty(P, Ft.dtype)
     for j in range(first, last):
         rows, missing = lines.indices[lines.starts[j] : lines.starts[j + 1]], lines.missing
         for _ in range(2):
             for p in range(len(rows)):
-                weights[p] = _dot(Ft, np.intp(rows[p]) * P, Xt, j * P, P)
+                model[p] = _dot(Ft, np.intp(rows[p]) * P, Xt, j * P, P)
+                if weights is not None:
+                    model[p] *= weights[lines.starts[j] + p]
             for left in range(0, P, width):
                 part = fill(load_pair(Ft, 0), 0.0)
                 for p in range(len(rows)):
-                    part += weights[p] * load_pair(Ft, np.intp(rows[p]) * P + left)
+                    part += model[p] * load_pair(Ft, np.intp(rows[p]) * P + left)
                 store(total, left, load_pair(out, j * P + left) - part if missing else part)
             cancelled = False
             for k in range(P):
@@ -147,18 +162,20 @@ def _multiply(first: int, last: int, Ft: np.ndarray, lines: Lines, Xt: np.ndarra
 
 
 @kernel
-def _stack(first: int, Ft: np.ndarray, whole: np.ndarray, lines: Lines, G: np.ndarray) -> None:
+def _stack(
+    first: int, Ft: np.ndarray, whole: np.ndarray, lines: Lines, weights: np.ndarray | None, G: np.ndarray
+) -> None:
     room = np.empty(len(Ft), np.uint32)
     for c in range(len(G)):
-        listed = lines.indices[lines.starts[first + c] : lines.starts[first + c + 1]]
-        _gram(Ft, whole, listed, lines.missing, room, G[c])
+        _gram(Ft, whole, lines, weights, first + c, room, G[c])
 
 
 class LineGrams:
     """The Gram matrices of a factor F, of shape (K, positions), over each line of a mask, in F's precision."""
 
-    def __init__(self, F: np.ndarray, lines: Lines) -> None:
-        self.K, self.lines, self.dtype = len(F), lines, F.dtype
+    def __init__(self, F: np.ndarray, lines: Lines, weights: np.ndarray | None = None) -> None:
+        """`weights` has an entry for each of the lines' indices, in F's precision."""
+        self.K, self.lines, self.weights, self.dtype = len(F), lines, weights, F.dtype
         self.Ft = frozen(self._in_padded_rows(F))
         self.whole = frozen(self.Ft.T[: self.K] @ self.Ft)
         self._flops = 2 * len(lines.indices) * self.K
@@ -167,7 +184,7 @@ class LineGrams:
         """Each column of X times the matrix of its line."""
         Xt = frozen(self._in_padded_rows(X))
         out = Xt[:, : self.K] @ self.whole if self.lines.missing else np.empty_like(Xt)
-        spread(_multiply, len(Xt), 8 * self._flops, self.Ft, self.lines, Xt, out)
+        spread(_multiply, len(Xt), 8 * self._flops, self.Ft, self.lines, self.weights, Xt, out)
         return np.ascontiguousarray(out.T[: self.K])
 
     def sweep(self, B: np.ndarray, X: np.ndarray, sweeps: int, fixed: int = 0, ridge: float = 0.0) -> np.ndarray:
@@ -175,14 +192,15 @@ class LineGrams:
         B, X = frozen(np.ascontiguousarray(B, self.dtype)), np.array(X, self.dtype, order="C")
         order = orders_of_rows(self.K - fixed, sweeps, shuffled=True) + np.uint32(fixed)
         flops = self.K * (self._flops + 2 * sweeps * X.size)
-        spread(_sweep, X.shape[1], flops, self.Ft, self.whole, self.lines, B, X, order[order < self.K], float(ridge))
+        grams = self.Ft, self.whole, self.lines, self.weights
+        spread(_sweep, X.shape[1], flops, *grams, B, X, order[order < self.K], float(ridge))
         return X
 
     def stack(self, first: int, last: int) -> np.ndarray:
         """The matrices of these lines, in an array of shape (lines, K, K)."""
         padded = self.Ft.shape[1]
         G = np.zeros((last - first, padded, padded), self.dtype)
-        _stack(first, self.Ft, self.whole, self.lines, G)
+        _stack(first, self.Ft, self.whole, self.lines, self.weights, G)
         return G[:, : self.K, : self.K]
 
     def _in_padded_rows(self, X: np.ndarray) -> np.ndarray:

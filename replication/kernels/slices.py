@@ -37,6 +37,7 @@ class Slices(ABC):
     """Lane l of slice s holds the row `order[s * lanes + l]`. The last row is repeated to fill the last slice."""
 
     columns: np.ndarray | None = None
+    importance: np.ndarray | None = None  # These are the weights of the entries in the loss, packed as `values` is.
 
     def __init__(self, order: np.ndarray, lengths: np.ndarray, dtype: np.dtype) -> None:
         self.rows, lanes = len(order), REGISTER_BYTES // dtype.itemsize

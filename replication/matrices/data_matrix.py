@@ -9,7 +9,7 @@ from replication.core.errors import InputError
 from replication.matrices.in_memory import InMemory
 from replication.matrices.mapped import Mapped
 from replication.matrices.masked import DenselyMasked, Masked
-from replication.matrices.matrix import Entries
+from replication.matrices.matrix import Entries, Matrix
 from replication.matrices.stores import BlockStore, LocalStore
 from replication.matrices.summary import Summary
 from replication.matrices.tuned import TunedDense, TunedSparse
@@ -17,13 +17,18 @@ from replication.matrices.tuned import TunedDense, TunedSparse
 
 @dataclass(frozen=True)
 class DataMatrix:
-    """Finite, nonnegative data. If its size was extreme, the store holds it divided by 2**exponent."""
+    """Finite data. If its size was extreme, the store holds it divided by 2**exponent.
+
+    If its entries have weights, the store holds those divided by 2**weight_exponent, and `norm` is weighted by them.
+    """
 
     store: BlockStore
     dtype: np.dtype
     norm: float  # This is the Frobenius norm of what the store holds.
     nonzero: int
     exponent: int
+    weight_exponent: int = 0
+    unweighted: "DataMatrix | None" = None  # If there are weights, this has only their mask.
 
     @classmethod
     def described_by(cls, summary: Summary, store: BlockStore, dtype: np.dtype) -> "DataMatrix":
@@ -33,6 +38,13 @@ class DataMatrix:
     @property
     def shape(self) -> tuple[int, int]:
         return self.store.shape
+
+    @property
+    def whole(self) -> Matrix:
+        """V as one part, for the work that cannot be shared among a cluster's workers."""
+        if not isinstance(self.store, LocalStore):
+            raise InputError("This solver needs V on one machine. Load it, or use solver='auto', 'hals' or 'mu'.")
+        return self.store.matrix
 
     @property
     def masked(self) -> Masked | None:
@@ -92,6 +104,7 @@ class DataMatrix:
         """The same matrix with the fastest products for factors of this precision."""
         if (V := self.entries) is None:
             return self
+        V = self.masked.unmasked.V if self.masked else V
         tuned = (TunedDense if isinstance(V, np.ndarray) else TunedSparse)(V, dtype)
         return replace(self, store=LocalStore(self.masked.multiplied_by(tuned) if self.masked else tuned))
 

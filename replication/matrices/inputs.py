@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import sparse
 
 from replication.core import checks
 from replication.core.errors import InputError
@@ -11,10 +12,11 @@ from replication.matrices.blocked import Block, Blocked, dtype_of, shape_of, sid
 from replication.matrices.data_matrix import DataMatrix
 from replication.matrices.entries import check_not_empty, converted
 from replication.matrices.mapped import Mapped, blocks_of_file
-from replication.matrices.missing import without_missing
+from replication.matrices.missing import observed_entries, without_missing
 from replication.matrices.on_dask import distribute, is_dask
 from replication.matrices.stores import LocalStore
 from replication.matrices.summary import summarise_entries
+from replication.matrices.weighing import checked_weights, with_weights
 
 
 def as_data_matrix(V: object, mask: object = None) -> DataMatrix:
@@ -31,13 +33,29 @@ def as_data_matrix(V: object, mask: object = None) -> DataMatrix:
     return _from_array(V, mask)
 
 
-def _from_array(V: object, mask: object) -> DataMatrix:
+def as_matrix_in_memory(V: object, mask: object, weights: object, needed_by: str, signed: bool) -> DataMatrix:
+    """As `as_data_matrix`, for the options that need V as one array. If it is `signed`, V may be negative."""
+    if _as_list_of_blocks(V):
+        raise InputError(
+            f"V is in blocks or on a cluster, but it must be one array in memory for {needed_by}. Load V, or leave "
+            "that out."
+        )
+    if weights is None:
+        return _from_array(V, mask, signed)
+    shape, observed = observed_entries(V, mask)
+    if np.ma.is_masked(V):
+        weights = checked_weights(weights, V, shape, ~np.ma.getmaskarray(V))
+    checked = checked_weights(weights, V, shape, observed)
+    return with_weights(_from_array(V, checked if sparse.issparse(checked) else checked > 0, signed), checked)
+
+
+def _from_array(V: object, mask: object, signed: bool = False) -> DataMatrix:
     entries, as_matrix = without_missing(V, mask)
     check_not_empty(entries.shape)
     dtype = checks.working_dtype("V", entries.dtype)
     entries = converted(entries, dtype, 0)
     M, N = entries.shape
-    summary = summarise_entries([Block(slice(0, M), slice(0, N), entries)]).checked()
+    summary = summarise_entries([Block(slice(0, M), slice(0, N), abs(entries) if signed else entries)]).checked()
     entries = converted(entries, dtype, summary.scaling_exponent)
     return DataMatrix.described_by(summary, LocalStore(as_matrix(entries)), dtype)
 

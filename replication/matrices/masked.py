@@ -1,7 +1,7 @@
 """A matrix with missing entries. Each column has a Gram matrix of its own, made of the rows that were observed.
 
 V holds zeros at its missing entries, so WᵀV and HVᵀ leave them out without consulting the mask. This file has the
-dense mask, and `sparse_masks` the sparse one.
+dense mask, `sparse_masks` the sparse one, and `weighted` the general case, in which each entry has a weight.
 """
 
 from abc import abstractmethod
@@ -18,6 +18,8 @@ from replication.matrices.patches import patches_of
 
 
 class Masked(InMemory):
+    weights: Entries | None = None
+
     def __init__(self, V: Entries) -> None:
         super().__init__(V)
         self.unmasked = InMemory(V)
@@ -31,6 +33,10 @@ class Masked(InMemory):
     @abstractmethod
     def lines(self) -> tuple[Lines, Lines]:
         """The mask by rows and by columns, so that an `Axis` is the index."""
+
+    def weights_of_lines(self, axis: Axis, dtype: np.dtype) -> np.ndarray | None:
+        """The weight of each entry that `lines[axis]` lists, or None if all are 1."""
+        return None
 
     def multiplied_by(self, unmasked: InMemory) -> "Masked":
         """The same matrix and mask, with other products."""
@@ -55,7 +61,7 @@ class MaskedGram(LineGrams):
     """The `ColumnwiseGram` of a factor F: for line j of the mask it acts as F diag(line j) Fᵀ."""
 
     def __init__(self, F: np.ndarray, matrix: Masked, axis: Axis) -> None:
-        super().__init__(F, matrix.lines[axis])
+        super().__init__(F, matrix.lines[axis], matrix.weights_of_lines(axis, F.dtype))
         self.F, self.matrix, self.axis = F, matrix, axis
 
     def __matmul__(self, X: np.ndarray) -> np.ndarray:
@@ -65,7 +71,7 @@ class MaskedGram(LineGrams):
         return self.matrix.observed_sums(self.F**2, self.axis)
 
     def stacks(self) -> Iterator[tuple[slice, np.ndarray]]:
-        precise = LineGrams(self.F.astype(np.float64, copy=False), self.lines)
+        precise = MaskedGram(self.F.astype(np.float64, copy=False), self.matrix, self.axis)
         for columns in spans(self.matrix.shape[self.axis], ENTRIES_OF_WH_AT_ONCE // precise.whole.size):
             yield columns, precise.stack(columns.start, columns.stop)
 
@@ -91,7 +97,7 @@ class DenselyMasked(Masked):
     @cached_property
     def lines(self) -> tuple[Lines, Lines]:
         missing = 2 * self.observed > self.mask.size
-        return _lines_of(self.mask, missing), _lines_of(self.mask.T, missing)
+        return lines_of(self.mask, missing), lines_of(self.mask.T, missing)
 
     def patches(self, zeros: bool) -> Iterator[Patch]:
         return patches_of(self.V, zeros, self.mask)
@@ -104,7 +110,7 @@ class DenselyMasked(Masked):
         return squared_residual(self.V, Wt, H, self.mask)
 
 
-def _lines_of(mask: np.ndarray, missing: bool) -> Lines:
+def lines_of(mask: np.ndarray, missing: bool) -> Lines:
     """The rows of a mask. Only a few of them are searched at a time, which saves memory."""
     indices: list[np.ndarray] = []
     counts: list[np.ndarray] = [np.zeros(1, np.int64)]

@@ -5,7 +5,7 @@ Both factors are held with K rows: Wt is Wᵀ, of shape (K, M), and H has shape 
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol, TypeAlias
 
 import numpy as np
@@ -39,6 +39,7 @@ class Patch(ABC):
     rows: slice
     columns: slice
     values: np.ndarray
+    weights: np.ndarray | None = field(default=None, kw_only=True)  # They have the shape of `values`.
 
     @abstractmethod
     def model(self, Wt: np.ndarray, H: np.ndarray) -> np.ndarray:
@@ -48,8 +49,13 @@ class Patch(ABC):
     def holding(self, values: np.ndarray) -> Entries:
         """The rectangle with other values at these entries, and zeros elsewhere."""
 
+    def weighted(self, values: np.ndarray) -> np.ndarray:
+        """Values at these entries, each times its weight."""
+        return values if self.weights is None else self.weights * values
+
     def add_product(self, total: np.ndarray, factor: np.ndarray, values: np.ndarray, axis: Axis) -> None:
         """Add this patch's part of HVᵀ (axis 0) or of WᵀV (axis 1) to `total`, with other values in place of V's."""
+        values = self.weighted(values)
         if axis == 0:
             total[:, self.rows] += factor[:, self.columns] @ self.holding(values).T
         else:
@@ -57,9 +63,10 @@ class Patch(ABC):
 
 
 class Matrix(ABC):
-    """V, or a run of its columns."""
+    """V, or a run of its columns. If its entries have weights, every product and sum here is weighted."""
 
     shape: tuple[int, int]
+    negative_part: "Matrix | None" = None  # This is [w ⊙ V]₋, where V has weights and negative entries.
 
     @abstractmethod
     def times_V(self, Wt: np.ndarray) -> np.ndarray:

@@ -32,6 +32,14 @@ def without_missing(V: Any, mask: Any) -> Prepared:
     return (entries, InMemory) if observed is None or observed.all() else _densely_masked(entries, observed)
 
 
+def observed_entries(V: Any, mask: Any) -> tuple[tuple[int, ...], Entries | None]:
+    """V's shape, and its checked mask, which is None if it has none. A sparse mask stays sparse."""
+    entries = as_entries(V.data if np.ma.isMaskedArray(V) else V)
+    if mask is None:
+        return entries.shape, None
+    return entries.shape, _positions(mask, entries) if sparse.issparse(mask) else _checked_mask(mask, V, entries)
+
+
 def _densely_masked(entries: Entries, observed: np.ndarray) -> Prepared:
     if not observed.any():
         raise InputError(NOTHING_OBSERVED)

@@ -48,7 +48,9 @@ def with_values(pattern: sparse.sparray, values: np.ndarray) -> sparse.sparray:
     return type(pattern)((values, pattern.indices, pattern.indptr), shape=pattern.shape)
 
 
-def patches_of(V: Entries, zeros: bool, mask: np.ndarray | None = None) -> Iterator[Patch]:
+def patches_of(
+    V: Entries, zeros: bool, mask: np.ndarray | None = None, weights: np.ndarray | None = None
+) -> Iterator[Patch]:
     """See `Matrix.patches`. V must be zero wherever `mask` is false."""
     if not (zeros or isinstance(V, np.ndarray)):
         yield StoredEntries(slice(0, V.shape[0]), slice(0, V.shape[1]), V.data.astype(np.float64, copy=False), V)
@@ -56,8 +58,12 @@ def patches_of(V: Entries, zeros: bool, mask: np.ndarray | None = None) -> Itera
     width = min(V.shape[1], max(TILE_WIDTH, TILE_ENTRIES // V.shape[0]))
     for rows, columns, tile in _tiles(V, TILE_ENTRIES // width, width):
         observed = None if mask is None else mask[rows, columns]
-        values = tile if observed is None else tile[observed]
-        yield Tile(rows, columns, np.ascontiguousarray(values, np.float64), observed)
+        of_tile = None if weights is None else _at(observed, weights[rows, columns])
+        yield Tile(rows, columns, _at(observed, tile), observed, weights=of_tile)
+
+
+def _at(observed: np.ndarray | None, tile: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(tile if observed is None else tile[observed], np.float64)
 
 
 def _tiles(V: Entries, height: int, width: int) -> Iterator[tuple[slice, slice, np.ndarray]]:

@@ -15,7 +15,7 @@ from replication.matrices.patches import patches_of
 
 
 class ObservedAtList(Masked):
-    """`listed` is a CSR array of ones, and V a CSR array that stores exactly those entries, zeros included."""
+    """`listed` is a CSR array of ones or weights, and V one that stores exactly those entries, zeros included."""
 
     def __init__(self, V: Entries, listed: sparse.sparray) -> None:
         super().__init__(V)

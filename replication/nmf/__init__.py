@@ -9,6 +9,7 @@ from replication.nmf.properties import check_solver
 from replication.nmf.rank_choice import RankChoice, choose_rank
 from replication.nmf.result import Result
 from replication.nmf.solvers import HALS, MU, SAGMU, SMU, SVPAGMU, SVRMU, StochasticMU
+from replication.nmf.term import Term
 
 __all__ = [
     "HALS",
@@ -23,6 +24,7 @@ __all__ = [
     "Result",
     "Status",
     "StochasticMU",
+    "Term",
     "check_solver",
     "choose_rank",
     "consensus",

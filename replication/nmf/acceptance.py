@@ -2,17 +2,27 @@
 
 from replication.core.errors import InputError
 from replication.core.solvers import traits
-from replication.nmf.divergence import beta_of, name_of
+from replication.nmf.divergence import beta_of
 from replication.nmf.problem import NMFSolver, Problem
+from replication.nmf.term_sums import TermLoss
 
 
 def check_accepted(solver: NMFSolver, problem: Problem) -> None:
     """Raise `InputError`, naming all that the solver would have to ignore."""
     declared = traits(solver)
-    loss = f"loss={name_of(problem.beta)!r}"
+    loss, is_weighted = f"loss={problem.loss_name!r}", problem.weights is not None
+    is_term = isinstance(problem.loss, TermLoss)
     demands = [
-        (not takes_loss(solver, problem.beta), f"take {loss}", "accepts_loss"),
-        (problem.masked and not declared.accepts_mask, "leave entries out with a mask", "accepts_mask"),
+        (not (is_term or takes_loss(solver, problem.beta)), f"take {loss}", "accepts_loss"),
+        (is_term and not declared.accepts_terms, f"take {loss}", "accepts_terms"),
+        *((not declared.accepts_terms, f"take the term {name}", "accepts_terms") for name in problem.terms.names),
+        (is_weighted and not declared.accepts_weights, "take weights", "accepts_weights"),
+        (problem.signed_W and not declared.accepts_signed_W, "take signed_W", "accepts_signed_W"),
+        (
+            problem.masked and not (is_weighted or declared.accepts_mask),
+            "leave entries out with a mask",
+            "accepts_mask",
+        ),
         (any(problem.l1) and not declared.accepts_penalty, "take the penalty l1", "accepts_penalty"),
         (any(problem.l2) and not declared.accepts_penalty, "take the penalty l2", "accepts_penalty"),
         (problem.fixed_columns > 0 and not declared.accepts_fixed_W, "keep fixed_W", "accepts_fixed_W"),

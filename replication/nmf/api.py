@@ -1,6 +1,6 @@
 """`factorize`: check the input, fit from each start, and report the best fit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,14 @@ from replication.core.errors import InputError
 from replication.core.status import Status
 from replication.core.warnings import listing_warnings, warn
 from replication.nmf import doubts
-from replication.nmf.divergence import name_of
 from replication.nmf.fitting import Fitted, Progress, fit
 from replication.nmf.inputs import Weights, as_problem, as_weights
-from replication.nmf.problem import NMFSolver
-from replication.nmf.result import Labels, Result
+from replication.nmf.problem import NMFSolver, Problem
+from replication.nmf.result import Labels, Result, Stated
 from replication.nmf.solvers import SOLVERS
 from replication.nmf.starts import check_starts
+from replication.nmf.term import Term
+from replication.nmf.terms import as_term, as_terms, names_a_term
 
 
 @listing_warnings
@@ -34,14 +35,17 @@ def factorize(
     rng: int | np.random.Generator | None = 0,
     callback: Callable[[Progress], object] | None = None,
     *,
-    loss: str | float = "frobenius",
+    loss: str | float | Term = "frobenius",
     l1: Weights = (0, 0),
     l2: Weights = (0, 0),
     fixed_W: object = None,
     sum_to_one: bool = False,
     starts: int = 1,
+    terms: Sequence[str | Term] = (),
+    weights: object = None,
+    signed_W: bool = False,
 ) -> Result:
-    """Minimise Σ d(Vᵢⱼ, (WH)ᵢⱼ) plus the penalties over W, H ≥ 0. Columns are samples.
+    """Minimise Σ d(Vᵢⱼ, (WH)ᵢⱼ) plus the penalties and the terms over W, H ≥ 0. Columns are samples.
 
     Parameters
     ----------
@@ -70,9 +74,10 @@ def factorize(
         Seeds the start and the sampling.
     callback : callable, optional
         Called with a `Progress` after each epoch, off the clock. Return True to stop.
-    loss : str or float
+    loss : str, float or Term
         The β of the β-divergence d, or its name: "frobenius" is 2, with d = ½(v − y)²; "kl" is 1, with
         d = v log(v/y) − v + y; and "is" is 0, with d = v/y − log(v/y) − 1. For β ≤ 0, V must be positive.
+        Or a term that takes the place of the divergence: "l21", "nonsmooth:theta=0.5", or a `Term` of your own.
     l1, l2 : (on W, on H)
         Each factor X adds l1·ΣX + ½·l2·‖X‖² to the objective. Penalise both factors, or fix their scale with a
         constraint: otherwise the penalised one shrinks and the other grows without end.
@@ -83,6 +88,14 @@ def factorize(
     starts : int
         Run from so many random starts, each with the whole of both limits, and return the lowest objective. The
         first is the start that `rng` gives alone.
+    terms : list of str or Term
+        What is added to the loss: "graph", "orthogonal", "symmetric", "min-volume", or a `Term` of your own. Settings
+        may follow a name: "graph:weight=100,neighbours=5". V must then be one array in memory.
+    weights : (M, N) nonnegative, dense or sparse, optional
+        The loss becomes Σ wᵢⱼ d(Vᵢⱼ, (WH)ᵢⱼ), and an entry of weight 0 is left out. For readings with known
+        uncertainties give 1/uncertainty². Under squared error V may then be negative.
+    signed_W : bool
+        Semi-NMF: V and W may have either sign, and only H is nonnegative. It needs squared error.
 
     Warnings
     --------
@@ -93,7 +106,20 @@ def factorize(
     check_starts(init, starts)
     method, generator = SOLVERS.resolve(solver), checks.generator(rng)
     limits = Limits.checked("max_epochs", max_epochs, max_seconds, tol)
-    problem = as_problem(V, rank, mask, loss=loss, l1=l1, l2=l2, fixed_W=fixed_W, sum_to_one=sum_to_one)
+    added, loss = as_terms(terms), as_term(loss) if names_a_term(loss) else loss
+    problem = as_problem(
+        V,
+        rank,
+        mask,
+        loss=loss,
+        l1=l1,
+        l2=l2,
+        fixed_W=fixed_W,
+        sum_to_one=sum_to_one,
+        terms=added,
+        weights=weights,
+        signed_W=signed_W,
+    )
     labels = _labels(V, "index"), _labels(V, "columns")
     _check_labels_of_start(init, V, labels)
     earlier = init.as_fitted() if isinstance(init, Result) else None
@@ -113,12 +139,17 @@ def factorize(
         objective=best.objective,
         row_labels=labels[0],
         column_labels=labels[1],
-        loss=name_of(problem.beta),
+        loss=problem.loss_name,
         l1=as_weights("l1", l1),
         l2=as_weights("l2", l2),
         fixed_columns=problem.fixed_columns,
         fixed_names=_names_of_columns(fixed_W),
         sum_to_one=problem.sum_to_one,
+        terms=problem.terms.names,
+        signed_W=problem.signed_W,
+        weighted=weights is not None,
+        loss_over_expected=None if weights is None else _loss_over_expected(problem, best),
+        stated=Stated(loss, added) if problem.has_terms else None,
     )
     return result.continuing(earlier) if earlier else result
 
@@ -132,6 +163,14 @@ def _best_of(one_fit: Callable[[], Fitted], starts: int) -> Fitted:
         latest = one_fit()
         best = min(best, latest, key=lambda each: (each.objective, each.relative_error))
     return best
+
+
+def _loss_over_expected(problem: Problem, fitted: Fitted) -> float | None:
+    """With weights of 1/variance, twice the loss is expected to be the count of readings less that of unknowns."""
+    (M, N), K = problem.shape, len(fitted.H)
+    unknowns = M * (K - problem.fixed_columns) + N * (K - problem.sum_to_one)
+    freedom = problem.matrix.observed - unknowns
+    return 2 * fitted.loss / freedom if freedom > 0 else None
 
 
 def _names_of_columns(fixed_W: Any) -> Labels:

@@ -14,7 +14,7 @@ from replication.core import checks
 from replication.core.errors import InputError
 from replication.kernels.divergence import total_divergence
 from replication.matrices.data_matrix import DataMatrix
-from replication.matrices.matrix import Axis, Matrix
+from replication.matrices.matrix import Axis, Matrix, Patch
 from replication.matrices.stores import Handle
 from replication.nmf.objective import FLOAT64, Derivatives, FactorName, Fit, Gradient
 
@@ -32,7 +32,9 @@ def beta_of(loss: object) -> float:
     try:
         return checks.number("loss", loss, -1e300)
     except InputError:
-        raise InputError(f"loss is {loss!r}. Give one of {', '.join(map(repr, NAMES))}, or a number β.") from None
+        raise InputError(
+            f"loss is {loss!r}. Give one of {', '.join(map(repr, NAMES))}, or a number β, or a term such as 'l21'."
+        ) from None
 
 
 def name_of(beta: float) -> str | float:
@@ -125,17 +127,21 @@ class BetaDivergence:
         return V.observed_sums(other, axis) if self.beta == 1 else np.zeros(X.shape)
 
     def _value(self, V: Matrix, H: np.ndarray, Wt: np.ndarray) -> tuple[list[np.ndarray], float]:
+        return [], self.total(V, Wt, H)
+
+    def total(self, V: Matrix, Wt: np.ndarray, H: np.ndarray) -> float:
+        """The loss of a run of columns."""
         if not np.isfinite([Wt.max(), H.max()]).all():  # For β < 0 even an infinite y would have a finite loss.
-            return [], np.inf
+            return np.inf
         Wt, H = _in_float64(Wt, H)
         total, visited_Y, visited = 0.0, 0.0, 0
         for patch in V.patches(zeros=self.beta != 1):
             y = patch.model(Wt, H)
-            total += _total(patch.values, y, self.beta)
+            total += _total(patch, y, self.beta)
             visited_Y, visited = visited_Y + float(y.sum()), visited + y.size
         if visited < V.observed:  # The zeros that were left out have d₁(0, y) = y.
             total += max(float((V.observed_sums(Wt, 1) * H).sum()) - visited_Y, 0.0)
-        return [], total
+        return total
 
 
 def divergence(v: np.ndarray, y: np.ndarray, beta: float) -> np.ndarray:
@@ -148,11 +154,11 @@ def divergence(v: np.ndarray, y: np.ndarray, beta: float) -> np.ndarray:
     return np.where(v > 0, y**beta * (_power_logarithm(r, beta) - (r - 1)) / (beta - 1), of_zeros)
 
 
-def _total(v: np.ndarray, y: np.ndarray, beta: float) -> float:
+def _total(patch: Patch, y: np.ndarray, beta: float) -> float:
     """Σ d(v, y). The two named losses have a kernel, since two scores in NumPy take as long as a whole tuned fit."""
-    if beta in (0, 1):
-        return total_divergence(v, y, beta, SMALLEST_SHARE)
-    return float(divergence(v, y, beta).sum())
+    if beta in (0, 1) and patch.weights is None:
+        return total_divergence(patch.values, y, beta, SMALLEST_SHARE)
+    return float(patch.weighted(divergence(patch.values, y, beta)).sum())
 
 
 def _power_logarithm(r: np.ndarray, power: float) -> np.ndarray:
@@ -169,4 +175,4 @@ def _in_float64(Wt: np.ndarray, H: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _sum_of_powers(V: Matrix, beta: float) -> tuple[list[np.ndarray], float]:
-    return [], sum(float((patch.values**beta).sum()) for patch in V.patches(zeros=False))
+    return [], sum(float(patch.weighted(patch.values**beta).sum()) for patch in V.patches(zeros=False))

@@ -1,23 +1,28 @@
 """Reasons not to trust a factorisation, each as a sentence with its cause and its remedy."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from replication.core.wording import counted, listed
 from replication.nmf.fitting import Fitted
+from replication.nmf.objective import Fit
 from replication.nmf.problem import Problem
 
 WILD = 2  # A fitted value is wild if it is this many times the largest observed one.
 USELESS_ERROR = 0.9
 MOST_NAMED = 5
+SCALES_TRIED = 12
 
 
 def about(problem: Problem, fitted: Fitted) -> Iterator[str]:
     if problem.penalty and problem.matrix.nonzero and abs(fitted.relative_error - 1) < 1e-9:
         yield "The penalties outweigh all that a fit could gain, so WH is zero. Lower l1 or l2."
     yield from about_the_scale(problem, len(fitted.H))
-    if problem.masked:
+    if problem.terms:
+        yield from _about_the_scale_under_terms(problem, fitted)
+    if problem.matrix.observed < math.prod(problem.shape):
         yield from _about_the_gaps(problem, fitted)
     if problem.fixed_columns and problem.sum_to_one and fitted.relative_error > USELESS_ERROR:
         yield _about_the_unit(problem, fitted)
@@ -25,7 +30,7 @@ def about(problem: Problem, fitted: Fitted) -> Iterator[str]:
 
 def about_the_scale(problem: Problem, rank: int) -> Iterator[str]:
     on_W, on_H = problem.penalty.on_W, problem.penalty.on_H
-    if not problem.sum_to_one and problem.fixed_columns < rank and bool(on_W) != bool(on_H):
+    if not (problem.sum_to_one or problem.terms) and problem.fixed_columns < rank and bool(on_W) != bool(on_H):
         penalised, other = "WH" if on_W else "HW"
         yield (
             f"The objective has no minimum: only {penalised} is penalised, so it can shrink while {other} grows, and "
@@ -33,9 +38,32 @@ def about_the_scale(problem: Problem, rank: int) -> Iterator[str]:
         )
 
 
+def _about_the_scale_under_terms(problem: Problem, fitted: Fitted) -> Iterator[str]:
+    """Move more and more scale from one factor to the other, which keeps WH, and see if the rest only ever falls."""
+    if problem.sum_to_one:
+        return
+    Wt, H = problem.units.scaled("W", fitted.W.astype(float)).T, problem.units.scaled("H", fitted.H.astype(float))
+    is_free = (np.arange(len(H)) >= problem.fixed_columns)[:, None]
+
+    @np.errstate(all="ignore")
+    def cost(scale: float) -> float:
+        scales = np.where(is_free, scale, 1.0)
+        return problem.penalized(Fit(Wt * scales, H / scales, 0.0, exact=True)).objective
+
+    for shrinking, growing, step in (("H", "W", 16.0), ("W", "H", 1 / 16)):
+        costs = np.array([cost(step**power) for power in range(SCALES_TRIED)])
+        rounding = 1e-9 * abs(costs[0])
+        if np.isfinite(costs).all() and (np.diff(costs) <= rounding).all() and costs[-1] < costs[0] - rounding:
+            yield (
+                f"The objective has no minimum: with {listed(problem.terms.names)} it keeps falling as {shrinking} "
+                f"shrinks and {growing} grows, so the result depends on when the run stops. Set sum_to_one, or "
+                f"penalise {growing} with l2."
+            )
+
+
 def _about_the_gaps(problem: Problem, fitted: Fitted) -> Iterator[str]:
     for noun, factor, lines in zip(("row", "column"), "WH", problem.matrix.unobserved_lines, strict=True):
-        if len(lines):
+        if len(lines) and not problem.terms:  # A term such as a graph may say what belongs there.
             yield (
                 f"{counted(len(lines), noun)} of V {'has' if len(lines) == 1 else 'have'} no observed entry (the first "
                 f"is {lines[0]}, counting from 0), so {factor} is zero there. Leave out what was never observed."

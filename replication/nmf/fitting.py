@@ -20,13 +20,14 @@ from replication.nmf.solvers.block_newton import BlockNewton
 from replication.nmf.solvers.hals import HALS
 from replication.nmf.solvers.majorization import Majorization
 from replication.nmf.solvers.mu import MU
+from replication.nmf.solvers.safeguarded import Safeguarded
 from replication.nmf.solvers.simplex_newton import SimplexNewton
 from replication.nmf.solvers.stochastic import StochasticMU
 from replication.nmf.starts import starting_factors
 from replication.nmf.surplus import tidy_components
 
 # The driver reuses the products and scores of exactly these classes. A subclass is scored afresh, like any other.
-HAND_OVER_PRODUCTS = (HALS, BlockNewton, MU, Majorization, SimplexNewton)
+HAND_OVER_PRODUCTS = (HALS, BlockNewton, MU, Majorization, SimplexNewton, Safeguarded)
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ class Fitted(Outcome):
     objective: float
     passes: np.ndarray
     passes_counted: bool
+    loss: float  # This is the objective without the penalties and the terms that are added to the loss.
 
 
 class Score(NamedTuple):
@@ -119,6 +121,10 @@ def fit(
     scorer = FitScorer(problem, rank, type(solver) in HAND_OVER_PRODUCTS, traits(solver).passes_per_epoch)
     with np.errstate(all="ignore"):
         first = (problem.with_quick_products() if type(solver) is HALS else problem).scored(W, H)
+    if problem.has_terms and not math.isfinite(first.objective):
+        raise InputError(
+            "The objective is not finite at the start. Check each term's value there, or give another init."
+        )
     if not math.isfinite(first.objective):
         raise InputError("The start is so far from V's scale that its error overflows. Rescale it, or leave init out.")
     errors = ErrorHistory(scorer, first)
@@ -138,7 +144,8 @@ def fit(
     history = History(problem.in_data_units(run.history.objective), run.history.seconds, np.array(errors.values))
     objective = float(problem.in_data_units(run.point.objective))
     message, is_counted = _message(problem, solver, run), not problem.reads.took_whole
-    return Fitted(run.status, message, W, H, error, history, repr(solver), objective, run.passes, is_counted)
+    loss = float(problem.in_data_units(run.point.objective - run.point.penalty))
+    return Fitted(run.status, message, W, H, error, history, repr(solver), objective, run.passes, is_counted, loss)
 
 
 def _message(problem: Problem, solver: NMFSolver, run: Run[Fit]) -> str:
@@ -149,7 +156,7 @@ def _message(problem: Problem, solver: NMFSolver, run: Run[Fit]) -> str:
 
 def _final_factors(problem: Problem, last: Fit, tidy: bool) -> Factors:
     W, H = _copy(problem, last, "W"), _copy(problem, last, "H")
-    if tidy and problem.masked:  # The data says nothing about a row or a column of which no entry was observed.
+    if tidy and problem.masked and not problem.terms:  # Nothing then speaks of a line that was never observed.
         unobserved_rows, unobserved_columns = problem.matrix.unobserved_lines
         W[unobserved_rows, problem.fixed_columns :], H[:, unobserved_columns] = 0, 0
     if tidy and problem.is_plain:

@@ -19,9 +19,9 @@ SUM_TOLERANCE = 1e-5  # A column of H counts as summing to one if it comes this 
 
 @dataclass
 class Fit:
-    """A pair of factors with their objective, which is the loss plus `penalty`. H stays in the matrix's store.
+    """A pair of factors with their objective, which is the loss plus `penalty`. That includes any further terms.
 
-    An objective that came from float32 products is not `exact` until it has been refined.
+    H stays in the matrix's store. An objective that came from float32 products is not `exact` until it is refined.
     """
 
     Wt: np.ndarray
@@ -43,6 +43,11 @@ class Gradient:
     def __add__(self, other: "Gradient") -> "Gradient":
         return Gradient(self.positive + other.positive, self.negative + other.negative)
 
+    def with_nonnegative_parts(self) -> "Gradient":
+        """The same gradient, where data or factors of mixed signs have left negative entries in its parts."""
+        up, down = self.positive, self.negative
+        return Gradient(np.maximum(up, 0) + np.maximum(-down, 0), np.maximum(down, 0) + np.maximum(-up, 0))
+
 
 @dataclass(frozen=True)
 class Derivatives:
@@ -61,7 +66,7 @@ class Derivatives:
 class Loss(Protocol):
     @property
     def beta(self) -> float:
-        """Multiplying V and WH by c multiplies the loss by c to this power."""
+        """Multiplying V and WH by c multiplies the loss by c to this power. It is NaN for a term."""
 
     def score(self, matrix: DataMatrix, Wt: np.ndarray, H: Handle) -> Fit:
         """The loss of a pair, from products that may be in the factors' precision."""
@@ -135,18 +140,25 @@ class Penalty:
 
 @dataclass(frozen=True, eq=False)
 class Constraints:
-    """W, H ≥ 0. The first rows of Wᵀ equal `fixed_Wt`, and with `sum_to_one` each column of H sums to 1."""
+    """H ≥ 0, and W ≥ 0 unless it is signed.
+
+    The first rows of Wᵀ equal `fixed_Wt`, and with `sum_to_one` each column of H sums to 1.
+    """
 
     fixed_Wt: np.ndarray | None = None
     sum_to_one: bool = False
+    signed_W: bool = False
 
     @property
     def fixed_columns(self) -> int:
         return 0 if self.fixed_Wt is None else len(self.fixed_Wt)
 
+    def is_signed(self, name: FactorName) -> bool:
+        return name == "W" and self.signed_W
+
     def violation(self, name: FactorName, factor: np.ndarray) -> str | None:
         """A message if a solver has yielded this factor and it is infeasible."""
-        if factor.min() < 0:
+        if factor.min() < 0 and not self.is_signed(name):
             return f"The solver yielded negative entries in {name}. It must keep W, H >= 0."
         fixed = self.fixed_Wt
         if name == "W" and fixed is not None and (factor[: len(fixed)].astype(fixed.dtype) != fixed).any():

@@ -9,12 +9,14 @@ the larger of two ratios:
 
 The step follows the gradient of the Lagrangian, and fixed columns have none. Under any loss, distances are weighted by
 the loss's curvature, so that a move is the root of twice what its step gains, and the residual that of twice the loss.
+A term states no curvature, so that is estimated from its parts. The second ratio does not depend on the estimate.
 
 Both ratios can be zero at a saddle where a component is unused or repeated. Such a point is not taken for optimal.
 """
 
 import math
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -32,16 +34,19 @@ WORST_PART_SLACK = 10
 
 
 def optimality(problem: Problem, fit: Fit) -> float:
-    if fit.objective == 0:
+    if fit.objective == 0 and not problem.has_terms:  # A term may be negative.
         return 0.0
-    measure = _Measure(problem.loss, problem.penalty, problem.constraints, _floors(problem))
     Wt = fit.Wt.astype(FLOAT64)
     with np.errstate(all="ignore"):  # An overflow makes the measure NaN, which passes no test.
+        names: list[FactorName] = ["W", "H"] if problem.terms else []
+        of_terms = {name: problem.terms.derivatives(Wt, cast(np.ndarray, fit.H), name) for name in names}
+        measure = _Measure(problem.loss, problem.penalty, problem.constraints, _floors(problem), of_terms)
         _, sums = problem.matrix.store.run(measure.on_columns, [fit.H], Wt)
         if _wastes_a_component(problem, fit, sums.derivatives_in_W):
             return 1.0
         of_W, of_H = measure.moves(sums.derivatives_in_W, "W", Wt), sums.moves_of_H
-        overall = math.sqrt(of_W.total + of_H.total) / (residual_size(problem, fit) or math.sqrt(2 * fit.objective))
+        size = residual_size(problem, fit) or math.sqrt(2 * abs(fit.objective)) or 1.0
+        overall = math.sqrt(of_W.total + of_H.total) / size
         return max(overall, of_W.worst_ratio() / WORST_PART_SLACK, of_H.worst_ratio() / WORST_PART_SLACK)
 
 
@@ -50,7 +55,7 @@ def _wastes_a_component(problem: Problem, fit: Fit, in_W: Derivatives) -> bool:
     used = np.asarray(in_W.positive.any(axis=1) | in_W.curvature.any(axis=1))  # Both are zero where a row of H is.
     if not problem.sum_to_one:  # With it, a column of zeros in W is of use: it dims the others.
         used &= fit.Wt.any(axis=1)
-    if problem.penalty or _residual(fit) <= _rounding(problem):
+    if problem.penalty or problem.has_terms or _residual(fit) <= _rounding(problem):
         return False
     return not used[problem.fixed_columns :].all() or bool(twins(fit.Wt, problem.fixed_columns, problem.sum_to_one))
 
@@ -61,7 +66,7 @@ def residual_size(problem: Problem, fit: Fit) -> float:
 
 
 def _residual(fit: Fit) -> float:
-    return math.sqrt(2 * max(fit.objective - fit.penalty, 0))
+    return math.sqrt(2 * abs(fit.objective - fit.penalty))
 
 
 def _rounding(problem: Problem) -> float:
@@ -71,8 +76,9 @@ def _rounding(problem: Problem) -> float:
 
 def _floors(problem: Problem) -> dict[FactorName, float]:
     """For β ≤ 0 a small entry of V counts as much as a large one, so only a unit sum makes a size negligible."""
-    of_W = problem.floor_of("W") if problem.beta > 0 else 0.0
-    return {"W": of_W, "H": problem.floor_of("H") if problem.beta > 0 or problem.sum_to_one else 0.0}
+    if problem.beta <= 0:
+        return {"W": 0.0, "H": problem.floor_of("H") if problem.sum_to_one else 0.0}
+    return {"W": problem.floor_of("W"), "H": problem.floor_of("H")}
 
 
 @dataclass(frozen=True)
@@ -113,6 +119,7 @@ class _Measure:
     penalty: Penalty
     constraints: Constraints
     floors: dict[FactorName, float]
+    of_terms: dict[FactorName, Derivatives]  # With terms V has only one part, so these cover all of a factor.
 
     def on_columns(self, V: Matrix, H: np.ndarray, Wt: np.ndarray) -> tuple[list[np.ndarray], _Sums]:
         H = H.astype(FLOAT64, copy=False)
@@ -120,11 +127,15 @@ class _Measure:
         return [], _Sums(in_W, self.moves(in_H, "H", H))
 
     def moves(self, of_loss: Derivatives, name: FactorName, factor: np.ndarray) -> _Moves:
-        derivatives = self.constraints.with_multipliers(self.penalty.on(name).added_to(of_loss, factor), name, factor)
+        derivatives = self.penalty.on(name).added_to(of_loss, factor)
+        derivatives = derivatives + self.of_terms[name] if self.of_terms else derivatives
+        derivatives = self.constraints.with_multipliers(derivatives, name, factor)
         gradient, floor = derivatives.positive - derivatives.negative, self.floors[name]
         root_of_curvature = np.sqrt(derivatives.curvature)
         to_distance = 1 / np.where(root_of_curvature > 0, root_of_curvature, np.inf)
-        if self.loss.beta == 2 and not (self.penalty or self.constraints.sum_to_one):
+        if self.constraints.is_signed(name):  # No bound cuts a step short, and the penalty's slope has either sign.
+            derivatives = Derivatives(abs(derivatives.positive), derivatives.negative, derivatives.curvature)
+        elif self.loss.beta == 2 and not (self.penalty or self.of_terms or self.constraints.sum_to_one):
             gradient = np.minimum(derivatives.curvature * factor, gradient)
         else:
             # Here an entry can have a slope but no curvature. A step that ends at zero gains about gradient · entry.

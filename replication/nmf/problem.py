@@ -1,8 +1,9 @@
-"""The NMF problem as a solver sees it: a matrix, a loss, a penalty and constraints."""
+"""The NMF problem as a solver sees it: a matrix, a loss, a penalty, further terms and constraints."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 from scipy import sparse
@@ -13,8 +14,11 @@ from replication.core.solvers import Solver
 from replication.matrices.data_matrix import DataMatrix
 from replication.matrices.matrix import Entries, Matrix
 from replication.matrices.stores import Handle
+from replication.nmf.divergence import name_of
 from replication.nmf.objective import Constraints, FactorName, Fit, Gradient, Loss, Penalty
 from replication.nmf.squared_error import Coefficients, Products, SquaredError
+from replication.nmf.term import Parts
+from replication.nmf.term_sums import TermLoss, Terms
 from replication.nmf.units import Units, times_power_of_two
 
 Factors = tuple[np.ndarray, np.ndarray]
@@ -38,11 +42,12 @@ class StoredH:
 
 @dataclass(frozen=True)
 class Problem:
-    """Minimise loss(V, WH) + penalty(W, H) under the constraints.
+    """Minimise loss(V, WH) + penalty(W, H) + terms(W, H) under the constraints.
 
     A solver reads V through `WtV`, `VHt` and `columns`, which count its passes over the data. It may take `V` as a
     whole instead, but then its passes cannot be counted. Data and fixed columns of extreme size have been divided
-    by powers of two, and the start and the penalties' weights have been changed to match.
+    by powers of two, and the start and the penalties' weights have been changed to match. A solver that
+    declares `accepts_terms` reads the whole objective through `parts_in_H`, `parts_in_W` and `objective`.
     """
 
     matrix: DataMatrix
@@ -52,6 +57,7 @@ class Problem:
     units: Units = field(default_factory=Units)
     start: Fit | None = None
     reads: Reads = field(default_factory=Reads)
+    terms: Terms = field(default_factory=Terms)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -60,7 +66,7 @@ class Problem:
 
     @property
     def beta(self) -> float:
-        """The β of the loss: 2 for squared error, 1 for Kullback–Leibler and 0 for Itakura–Saito."""
+        """The β of the loss: 2 for squared error, 1 for Kullback–Leibler 0 for Itakura–Saito, and NaN for a term."""
         return self.loss.beta
 
     @property
@@ -84,13 +90,33 @@ class Problem:
         return self.constraints.sum_to_one
 
     @property
+    def signed_W(self) -> bool:
+        """Whether V and W may have either sign."""
+        return self.constraints.signed_W
+
+    @property
+    def loss_name(self) -> str | float:
+        """The name of the loss with its settings, or else its β."""
+        return self.loss.term.names[0] if isinstance(self.loss, TermLoss) else name_of(self.beta)
+
+    @property
+    def has_terms(self) -> bool:
+        """Whether a term is added to the loss, or is the loss."""
+        return bool(self.terms) or isinstance(self.loss, TermLoss)
+
+    @property
     def is_plain(self) -> bool:
-        """Whether there is no penalty, and no constraint but W, H ≥ 0. Each component's scale is then arbitrary."""
-        return not (self.penalty or self.fixed_columns or self.sum_to_one)
+        """Whether there is no penalty or term, and only the constraint W, H ≥ 0. The scales are then arbitrary."""
+        return not (self.penalty or self.has_terms or self.fixed_columns or self.sum_to_one or self.signed_W)
+
+    @property
+    def weights(self) -> Entries | None:
+        """The weight of each entry in the loss, up to a common factor, or None if the observed ones count alike."""
+        return self.matrix.masked.weights if self.matrix.masked else None
 
     @property
     def masked(self) -> bool:
-        """Whether some entries of V were not observed."""
+        """Whether some entries of V were not observed, or the entries have weights."""
         return self.matrix.masked is not None
 
     @property
@@ -133,6 +159,28 @@ class Problem:
         self.reads.columns += v.shape[1]
         return v
 
+    def parts_in_H(self, W: np.ndarray, H: np.ndarray) -> Parts:
+        """(P, Q), both ≥ 0, where Q − P is the gradient in H of the whole objective. It counts as one pass."""
+        gradient = self.gradient(W.T, H, "H")
+        return gradient.negative, gradient.positive + self.penalty.on_H.slope(H) + np.zeros(H.shape)
+
+    def parts_in_W(self, W: np.ndarray, H: np.ndarray) -> Parts:
+        """(P, Q), both ≥ 0, where Q − P is the gradient in W of the whole objective. It counts as one pass."""
+        gradient = self.gradient(W.T, H, "W")
+        return gradient.negative.T, gradient.positive.T + self.penalty.on_W.slope(W) + np.zeros(W.shape)
+
+    def objective(self, W: np.ndarray, H: np.ndarray) -> float:
+        """The whole objective of a pair, in the problem's units. It counts as one pass."""
+        self.reads.columns += self.shape[1]
+        return self.scored(W, H).objective
+
+    def gradient(self, Wt: np.ndarray, H: np.ndarray, name: FactorName) -> Gradient:
+        """That of the loss and the terms in Wᵀ or in H, without the penalty. It counts as one pass."""
+        self.reads.columns += self.shape[1]
+        gradient = self.loss.gradient(self.matrix.whole, Wt, H, name)
+        gradient = gradient.with_nonnegative_parts() if self.signed_W else gradient
+        return gradient + self.terms.gradient(Wt, H, name) if self.terms.acting_on(name) else gradient
+
     def update_H(self, rule: Rule, Wt: np.ndarray, *stored: Handle) -> tuple[Sequence[Handle], Coefficients]:
         """Apply `rule(WᵀW, WᵀV, *stored)` where V is stored. This is the fast path of squared error.
 
@@ -165,8 +213,10 @@ class Problem:
         return self.score(Wt, store.put(H))
 
     def penalized(self, fit: Fit) -> Fit:
-        """Add the penalty to a fit whose objective is so far only its loss, and return that fit."""
+        """Add the penalty and the terms to a fit whose objective is so far only its loss, and return that fit."""
         fit.penalty = self.penalty.value(self.matrix, fit.Wt, fit.H)
+        if self.terms:
+            fit.penalty += self.terms.value(fit.Wt, cast(np.ndarray, fit.H))
         fit.objective += fit.penalty
         return fit
 
@@ -192,7 +242,7 @@ class Problem:
 
     def in_data_units(self, objective: float | np.ndarray) -> np.ndarray:
         """An objective as the caller's problem has it."""
-        return times_power_of_two(objective, self.beta * self.matrix.exponent)
+        return times_power_of_two(objective, self.units.objective)
 
     def with_quick_products(self) -> "Problem":
         """The same problem, with tuned products if they need no packed copy of V, so that even one of them pays."""

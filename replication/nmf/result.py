@@ -2,7 +2,7 @@
 
 import math
 import zipfile
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,9 @@ from replication.core import checks, driver, files
 from replication.core.errors import InputError
 from replication.core.status import Status
 from replication.nmf.coefficients import transformed
+from replication.nmf.divergence import NAMES
 from replication.nmf.scoring import History
+from replication.nmf.term import Term
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,9 +24,16 @@ FORMAT, VERSION = "replication.nmf.Result", 3
 _IN_THE_HEADER = (
     *("status", "message", "relative_error", "solver", "row_labels", "column_labels"),
     *("objective", "loss", "l1", "l2", "fixed_columns", "sum_to_one"),
-    *("fixed_names", "warnings"),
+    *("fixed_names", "warnings", "terms", "signed_W", "weighted", "loss_over_expected"),
 )
-_SINCE_VERSION_3: dict[str, Any] = {"fixed_names": None, "warnings": ()}
+_SINCE_VERSION_3: dict[str, Any] = {
+    "fixed_names": None,
+    "warnings": (),
+    "terms": (),
+    "signed_W": False,
+    "weighted": False,
+    "loss_over_expected": None,
+}
 TRANSFORM_EPOCHS, TRANSFORM_TOL = 1000, 1e-6
 NO_CLUSTER = -1
 Labels = tuple[str, ...] | None
@@ -44,6 +53,14 @@ class Rescaling:
 
 
 @dataclass(frozen=True)
+class Stated:
+    """The loss and the terms as objects. They may hold a user's code, so they are never saved."""
+
+    loss: str | float | Term
+    terms: tuple[Term, ...]
+
+
+@dataclass(frozen=True)
 class Result(driver.Outcome):
     """V ≈ WH, with W of shape (M, K) and H of shape (K, N). Pass it to `factorize` as `init` to continue."""
 
@@ -55,17 +72,25 @@ class Result(driver.Outcome):
     row_labels: tuple[str, ...] | None = None
     column_labels: tuple[str, ...] | None = None
     _: KW_ONLY
-    objective: float = math.nan  # This is the loss plus the penalties. The fields below state the problem.
-    loss: str | float = "frobenius"  # It is "frobenius", "kl" or "is", or β if that has no name.
+    objective: float = math.nan  # This is the loss plus the penalties and terms. The fields below state the problem.
+    loss: str | float = "frobenius"  # It is "frobenius", "kl", "is" or a term's name, or else β.
     l1: tuple[float, float] = (0.0, 0.0)
     l2: tuple[float, float] = (0.0, 0.0)
     fixed_columns: int = 0
     fixed_names: tuple[str, ...] | None = None
     sum_to_one: bool = False
+    terms: tuple[str, ...] = ()  # These are their names, with their settings.
+    signed_W: bool = False
+    weighted: bool = False
+    loss_over_expected: float | None = None  # It is near 1 if the weights are 1/variance and the model is right.
+    stated: Stated | None = field(default=None, compare=False)
     rescaling: Rescaling | None = None  # `normalized` sets this. The problem above is that of `as_fitted()`.
 
     def __repr__(self) -> str:
-        problem = f", loss={self.loss!r}, objective={self.objective:.6g}" if self.alters_loss else ""
+        terms = f", terms={list(self.terms)}" if self.terms else ""
+        problem = f", loss={self.loss!r}{terms}, objective={self.objective:.6g}" if self.alters_loss else ""
+        if self.loss_over_expected is not None:
+            problem += f", loss_over_expected={self.loss_over_expected:.4g}"
         return (
             f"Result(status={self.status}, relative_error={self.relative_error:.6g}{problem}, "
             f"epochs={len(self.history.objective) - 1}, W{self.W.shape}, H{self.H.shape}, solver={self.solver})"
@@ -74,14 +99,19 @@ class Result(driver.Outcome):
     @property
     def alters_loss(self) -> bool:
         """Whether the objective is anything but ½‖V − WH‖²."""
-        return self.loss != "frobenius" or any(self.l1) or any(self.l2)
+        return self.loss != "frobenius" or any(self.l1) or any(self.l2) or bool(self.terms) or self.weighted
 
     def has_objective_of(self, other: "Result") -> bool:
-        return (self.loss, self.l1, self.l2) == (other.loss, other.l1, other.l2)
+        return all(getattr(self, name) == getattr(other, name) for name in ("loss", "l1", "l2", "terms", "weighted"))
 
     def continuing(self, earlier: "Result") -> "Result":
         """This result, with the history of the one from which it started if they have one objective."""
         if not self.has_objective_of(earlier):
+            return self
+        # Other weights, or another graph, show only in the objective of the pair that both runs share.
+        if (self.weighted or self.terms) and not math.isclose(
+            self.history.objective[0], earlier.objective, rel_tol=1e-5
+        ):
             return self
         return replace(self, history=earlier.history.continued_by(self.history))
 
@@ -97,6 +127,11 @@ class Result(driver.Outcome):
         `V_new` and `mask` take any form that `factorize` does, and one vector gives one vector. Squared error without
         a mask or `sum_to_one` is solved exactly. Otherwise the limits apply, and a warning says if H is unfinished.
         """
+        if self.weighted or self.signed_W or self.terms or (self.loss not in NAMES and isinstance(self.loss, str)):
+            raise InputError(
+                "transform takes no terms, weights or signed W. State the problem again, as in "
+                "factorize(V_new, rank, fixed_W=result.W, terms=...)."
+            )
         stated = {name: getattr(self, name) for name in ("loss", "l1", "l2", "sum_to_one")}
         H = transformed(self.as_fitted().W, self.row_labels, V_new, mask, max_epochs, tol, **stated)
         return self.rescaling.applied_to(H) if self.rescaling else H
@@ -105,10 +140,11 @@ class Result(driver.Outcome):
         """The same WH, with columns of W that sum to 1, and the components in the order of their falling weight.
 
         A component's weight is the sum of its part of WH. One that is zero stays so, and comes last. The objective
-        is still that of the fit, and `transform` answers in the new scale and order.
+        is still that of the fit, and `transform` answers in the new scale and order. A signed W is measured by
+        the sums of its absolute values.
         """
         fit = self.as_fitted()
-        sums = fit.W.sum(axis=0, dtype=float)
+        sums = abs(fit.W).sum(axis=0, dtype=float)
         order = np.argsort(-sums * fit.H.sum(axis=1, dtype=float), kind="stable")
         divisors = np.where(sums > 0, sums, 1)[order]
         # Under sum_to_one a column of zeros has a real share in H, which must be kept.
@@ -197,7 +233,7 @@ class Result(driver.Outcome):
 
 def strongest_components(W: np.ndarray, H: np.ndarray, sum_to_one: bool) -> np.ndarray:
     """See `Result.clusters`."""
-    parts = H if sum_to_one else H * W.sum(axis=0, dtype=float)[:, None]
+    parts = H if sum_to_one else H * abs(W).sum(axis=0, dtype=float)[:, None]
     return np.where(parts.any(axis=0), parts.argmax(axis=0), NO_CLUSTER)
 
 

@@ -81,8 +81,14 @@ class SquaredError:
 
     def gradient(self, V: Matrix, Wt: np.ndarray, H: np.ndarray, name: FactorName) -> Gradient:
         if name == "W":
-            return Gradient(V.gram_of_H(H) @ Wt, V.times_Vt(H))
-        return Gradient(V.gram_of_W(Wt) @ H, V.times_V(Wt))
+            gradient = Gradient(V.gram_of_H(H) @ Wt, V.times_Vt(H))
+        else:
+            gradient = Gradient(V.gram_of_W(Wt) @ H, V.times_V(Wt))
+        if V.negative_part is None:
+            return gradient
+        # What the negative entries of V take from one part is moved to the other.
+        moved = V.negative_part.times_Vt(H) if name == "W" else V.negative_part.times_V(Wt)
+        return Gradient(gradient.positive + moved, np.maximum(gradient.negative + moved, 0))
 
     def derivatives(self, V: Matrix, Wt: np.ndarray, H: np.ndarray) -> tuple[Derivatives, Derivatives]:
         return _derivatives(V.gram_of_H(H), V.times_Vt(H), Wt), _derivatives(V.gram_of_W(Wt), V.times_V(Wt), H)
@@ -90,7 +96,10 @@ class SquaredError:
 
 def _derivatives(G: Gram, B: np.ndarray, X: np.ndarray) -> Derivatives:
     """Those of ½⟨X, GX⟩ − ⟨B, X⟩."""
-    return Derivatives(G @ X, B, G.diagonal().reshape(len(X), -1))
+    gradient = Gradient(G @ X, B)
+    if min(gradient.positive.min(), B.min()) < 0:
+        gradient = gradient.with_nonnegative_parts()
+    return Derivatives(gradient.positive, gradient.negative, G.diagonal().reshape(len(X), -1))
 
 
 def _entry_by_entry(matrix: DataMatrix, Wt: np.ndarray, H: Handle) -> float:

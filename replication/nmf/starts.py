@@ -1,6 +1,7 @@
 """Starting factors."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy import linalg
@@ -11,6 +12,8 @@ from replication.matrices.data_matrix import DataMatrix
 from replication.matrices.matrix import Matrix
 from replication.nmf.objective import FactorName, with_unit_sums
 from replication.nmf.problem import Factors, Problem
+from replication.nmf.semi import least_squares
+from replication.nmf.squared_error import Products
 from replication.nmf.successive_projection import spa
 
 METHODS = ("random", "nndsvd", "nndsvda", "nndsvdar", "spa")
@@ -27,13 +30,17 @@ def starting_factors(problem: Problem, rank: int, init: object, rng: np.random.G
     """(W, H) in the problem's scale and precision, within its constraints."""
     matrix, fixed_Wt = problem.matrix, problem.constraints.fixed_Wt
     if init is None or isinstance(init, str):
-        W, H = _made(problem, rank, checks.choice("init", "random" if init is None else init, METHODS), rng)
+        method = checks.choice("init", "random" if init is None else init, METHODS)
+        W, H = _made(replace(problem, matrix=matrix.unweighted or matrix), rank, method, rng)
     else:
         W, H = _given(problem, rank, init)
     if fixed_Wt is not None:
         W = np.hstack([fixed_Wt.T, W[:, len(fixed_Wt) :]])
     if problem.sum_to_one:
         H = with_unit_sums(H)
+    if problem.signed_W and (init is None or isinstance(init, str)):  # A positive W may point away from all the data.
+        H = H.astype(matrix.dtype)
+        W = least_squares(problem, Products.of(matrix.whole, H), W.T).T
     with np.errstate(over="ignore"):
         return W.astype(matrix.dtype, copy=False), H.astype(matrix.dtype, copy=False)
 
@@ -41,6 +48,7 @@ def starting_factors(problem: Problem, rank: int, init: object, rng: np.random.G
 def _made(problem: Problem, rank: int, method: str, rng: np.random.Generator) -> Factors:
     if method == "spa":  # The other losses need WH > 0 wherever V is, so their start has no zeros.
         W, H = spa(problem, rank)
+        W = np.maximum(W, 0)
         return (W, H) if problem.beta == 2 else (_lightly_filled(W, rng), _lightly_filled(H, rng))
     W, H = _random(problem.matrix, rank, rng) if method == "random" else _nndsvd(problem.matrix, rank, rng)
     # A multiplicative update could never leave a zero, so two of the starts fill their zeros.
@@ -70,7 +78,8 @@ def _given(problem: Problem, rank: int, init: object) -> list[np.ndarray]:
     shapes: dict[FactorName, tuple[int, int]] = {"W": (M, rank), "H": (rank, N)}
     factors = []
     for (name, shape), value in zip(shapes.items(), init, strict=True):
-        factor = checks.nonnegative(f"{name}0", checks.finite(f"{name}0", value, 2))
+        factor = checks.finite(f"{name}0", value, 2)
+        factor = factor if problem.constraints.is_signed(name) else checks.nonnegative(f"{name}0", factor)
         if factor.shape != shape:
             raise InputError(f"{name}0 has shape {factor.shape}. For a {M}×{N} matrix at rank {rank}, give {shape}.")
         factors.append(problem.units.scaled(name, factor))

@@ -58,6 +58,6 @@ def _column_sizes(V: Matrix) -> tuple[list[np.ndarray], int]:
     """The sum and the sum of squares of each column, as two rows."""
     sizes, ones = np.zeros((2, V.shape[1])), np.ones((1, V.shape[0]))
     for patch in V.patches(zeros=False):
-        patch.add_product(sizes[:1], ones, patch.values, 1)
+        patch.add_product(sizes[:1], ones, abs(patch.values), 1)
         patch.add_product(sizes[1:], ones, patch.values**2, 1)
     return [sizes], 0

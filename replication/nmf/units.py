@@ -12,7 +12,7 @@ SILENT, AUDIBLE = -100, -40  # A line under 2 to the first power, times V's larg
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """The caller's W and H are divided by 2 to these powers, and V by their product.
+    """The caller's W and H are divided by 2 to these powers, V by their product, and the objective by 2**objective.
 
     Beyond that, single rows and columns of V may have been raised by further powers, and those of W and H with them.
     """
@@ -21,6 +21,7 @@ class Units:
     H: int = 0
     raised_rows: np.ndarray | None = None
     raised_columns: np.ndarray | None = None
+    objective: float = 0.0
 
     def scaled(self, name: FactorName, factor: np.ndarray) -> np.ndarray:
         """A factor of the caller's, in the problem's units."""

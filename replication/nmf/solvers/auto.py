@@ -11,6 +11,7 @@ from replication.nmf.problem import NMFSolver, Problem
 from replication.nmf.solvers.block_newton import BlockNewton
 from replication.nmf.solvers.hals import HALS
 from replication.nmf.solvers.majorization import Majorization
+from replication.nmf.solvers.safeguarded import Safeguarded
 from replication.nmf.solvers.simplex_newton import SimplexNewton
 
 
@@ -24,13 +25,16 @@ class Auto:
     monotone: ClassVar[bool] = True
     accepts_loss: ClassVar[bool] = True
     accepts_mask: ClassVar[bool] = True
+    accepts_weights: ClassVar[bool] = True
     accepts_penalty: ClassVar[bool] = True
     accepts_fixed_W: ClassVar[bool] = True
     accepts_sum_to_one: ClassVar[bool] = True
+    accepts_terms: ClassVar[bool] = True
+    accepts_signed_W: ClassVar[bool] = True
 
     def chosen_for(self, problem: Problem) -> NMFSolver:
         tuned: list[NMFSolver] = [HALS(self.mixed_precision), BlockNewton(self.mixed_precision), SimplexNewton()]
-        return next((solver for solver in tuned if accepts(solver, problem)), Majorization())
+        return next((solver for solver in (*tuned, Majorization()) if accepts(solver, problem)), Safeguarded())
 
     def iterates(self, problem: Problem, W: np.ndarray, H: np.ndarray, rng: np.random.Generator) -> Iterator[object]:
         return self.chosen_for(problem).iterates(problem, W, H, rng)

@@ -10,7 +10,7 @@ import numpy as np
 from replication.core.errors import InputError
 from replication.kernels.block_newton import Scores, Step, half_step
 from replication.kernels.slices import Operand
-from replication.matrices.sliced import Sliced, can_be_sliced, entries_to_slice
+from replication.matrices.sliced import Sliced, can_be_sliced, entries_to_slice, weights_to_slice
 from replication.nmf.objective import FLOAT32, FLOAT64, Fit
 from replication.nmf.problem import Problem
 from replication.nmf.solvers.majorization import Majorization
@@ -37,6 +37,7 @@ class BlockNewton:
     monotone: ClassVar[bool] = True
     accepts_loss: ClassVar[bool] = True
     accepts_mask: ClassVar[bool] = True
+    accepts_weights: ClassVar[bool] = True
     accepts_penalty: ClassVar[bool] = True
     accepts_fixed_W: ClassVar[bool] = True
 
@@ -49,12 +50,13 @@ class BlockNewton:
 
     def iterates(self, problem: Problem, W: np.ndarray, H: np.ndarray, rng: np.random.Generator) -> Iterator[Fit]:
         V = entries_to_slice(problem.matrix, needs_zeros=problem.beta != 1)
+        weights = weights_to_slice(problem.matrix)
         H = with_twins_parted(W, H, problem.fixed_columns, problem.sum_to_one, rng)
         best, pace = problem.scored(W, H), _Pace()
         if self.mixed_precision and _suits_float32(problem, V if isinstance(V, np.ndarray) else V.data, len(H)):
-            best = yield from _Descent(problem, Sliced(V, FLOAT32), pace, rng).run(best)
+            best = yield from _Descent(problem, Sliced(V, FLOAT32, weights), pace, rng).run(best)
             problem.refine(best)
-        best = yield from _Descent(problem, Sliced(V, FLOAT64), pace, rng).run(best)
+        best = yield from _Descent(problem, Sliced(V, FLOAT64, weights), pace, rng).run(best)
         # Not even short steps descend, which happens if the curvature overflows. Multiplicative steps need none.
         yield from Majorization().iterates(replace(problem, start=best), best.Wt.T, np.asarray(best.H), rng)
 

@@ -48,6 +48,7 @@ class HALS:
     citation: ClassVar[str] = "ang2019"
     monotone: ClassVar[bool] = True
     accepts_mask: ClassVar[bool] = True
+    accepts_weights: ClassVar[bool] = True
     accepts_penalty: ClassVar[bool] = True
     accepts_fixed_W: ClassVar[bool] = True
     accepts_sum_to_one: ClassVar[bool] = True
@@ -160,7 +161,7 @@ def _descend(
         last_objective = fit.objective
         (Wt, Wt_ahead), (H, H_ahead) = problem.balanced(fit, [Wt, Wt_ahead], [H, H_ahead])
         if not problem.penalty or epoch <= LAST_REVIVAL:
-            Wt_ahead = _revived(problem, Wt_ahead, ahead.products.HHt, rng)
+            Wt_ahead = revived(problem, Wt_ahead, ahead.products.HHt, rng)
         if fit.objective < best.objective:
             best, last_gain = fit, epoch
         elif epoch - last_gain == LONGEST_DETOUR and not problem.is_plain:
@@ -213,7 +214,7 @@ def _scaled_to_fit(problem: Problem, start: GramFit) -> np.ndarray:
     return start.Wt * (min(scale, 1.0) if problem.penalty else scale)  # A penalised optimum is smaller than V.
 
 
-def _revived(problem: Problem, Wt: np.ndarray, HHt: Gram, rng: np.random.Generator) -> np.ndarray:
+def revived(problem: Problem, Wt: np.ndarray, HHt: Gram, rng: np.random.Generator) -> np.ndarray:
     """Give a new direction to each free component whose row of H has become zero. That leaves WH as it is."""
     dead = (HHt.whole if isinstance(HHt, MaskedGram) else HHt).diagonal() == 0
     dead[: problem.fixed_columns] = False

@@ -1,5 +1,6 @@
 """Majorisation–minimisation with extrapolation: the solver behind "auto" for whatever no tuned solver takes."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -29,6 +30,7 @@ class Majorization:
     monotone: ClassVar[bool] = True
     accepts_loss: ClassVar[bool] = True
     accepts_mask: ClassVar[bool] = True
+    accepts_weights: ClassVar[bool] = True
     accepts_penalty: ClassVar[bool] = True
     accepts_fixed_W: ClassVar[bool] = True
     accepts_sum_to_one: ClassVar[bool] = True
@@ -69,7 +71,8 @@ class MultiplicativeStep:
     @classmethod
     def in_factor(cls, problem: Problem, name: FactorName) -> "MultiplicativeStep":
         fixed, sum_to_one = (problem.fixed_columns, False) if name == "W" else (0, problem.sum_to_one)
-        return cls(problem.beta, problem.penalty.on(name), problem.floor_of(name), fixed, sum_to_one)
+        beta = 2.0 if math.isnan(problem.beta) else problem.beta  # A term takes the plain step, as squared error does.
+        return cls(beta, problem.penalty.on(name), problem.floor_of(name), fixed, sum_to_one)
 
     def __call__(self, weight: float, gradient: Gradient, X: np.ndarray, previous: np.ndarray) -> list[np.ndarray]:
         X = X.astype(FLOAT64)

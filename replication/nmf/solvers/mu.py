@@ -10,7 +10,8 @@ import numpy as np
 from replication.core.checks import frozen
 from replication.matrices.matrix import Gram
 from replication.nmf.objective import ElasticNet, Gradient
-from replication.nmf.problem import Problem, StoredH
+from replication.nmf.problem import Factors, Problem, StoredH
+from replication.nmf.semi import least_squares, sha_step, split_product
 from replication.nmf.squared_error import Coefficients
 from replication.nqp.solvers.multiplicative import simple_update
 
@@ -22,25 +23,41 @@ class MU:
     For squared error these are equations (2) and (3) of Shi and Bai: H ← H ⊙ WᵀV ⊘ WᵀWH, then W ← W ⊙ VHᵀ ⊘ WHHᵀ.
     Each half is then the simple QP update, with the Gram matrix of the other factor for A. H stays beside V, so the
     solver runs on a cluster too.
+
+    With terms it is X ← X ⊙ (ΣP ⊘ ΣQ)^γ, where the gradient of each term is Q − P. With `signed_W`, H takes Sha's
+    update, since WᵀW has mixed signs, and W is the least-squares solution.
     """
 
     citation: ClassVar[str] = "lee2001"
     monotone: ClassVar[bool] = True
     accepts_loss: ClassVar[bool] = True
     accepts_mask: ClassVar[bool] = True
+    accepts_weights: ClassVar[bool] = True
     accepts_penalty: ClassVar[bool] = True
     accepts_fixed_W: ClassVar[bool] = True
+    accepts_terms: ClassVar[bool] = True
+    accepts_signed_W: ClassVar[bool] = True
 
     def may_rise(self, problem: Problem) -> bool:
-        """The published rule can overshoot where an L2 penalty is steeper than the loss."""
-        return problem.beta < 2 and any(problem.l2)
+        """The published rule can overshoot where a term, or an L2 penalty, is steeper than the loss."""
+        return problem.has_terms or (problem.beta < 2 and any(problem.l2))
 
     def iterates(
         self, problem: Problem, W: np.ndarray, H: np.ndarray, rng: np.random.Generator
-    ) -> Iterator[tuple[np.ndarray, Coefficients | StoredH]]:
-        Wt, stored_H = np.ascontiguousarray(W.T), problem.matrix.store.put(frozen(H))
-        beta, penalty, fixed = problem.beta, problem.penalty, problem.fixed_columns
+    ) -> Iterator[tuple[np.ndarray, np.ndarray | Coefficients | StoredH]]:
+        Wt, beta = np.ascontiguousarray(W.T), problem.beta
         gamma = 1 / (2 - beta) if beta < 1 else 1 / (beta - 1) if beta > 2 else 1.0
+        if problem.signed_W:
+            return _semi_nmf(problem, Wt, H)
+        if problem.has_terms or problem.weights is not None:
+            return _from_summed_parts(problem, gamma, Wt, H)
+        return self._beside_V(problem, gamma, Wt, H)
+
+    def _beside_V(
+        self, problem: Problem, gamma: float, Wt: np.ndarray, H: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, Coefficients | StoredH]]:
+        stored_H = problem.matrix.store.put(frozen(H))
+        beta, penalty, fixed = problem.beta, problem.penalty, problem.fixed_columns
         while True:
             new_H: Coefficients | StoredH
             if beta == 2:
@@ -52,6 +69,27 @@ class MU:
             new_Wt[:fixed] = Wt[:fixed]
             Wt, stored_H = new_Wt, new_H.values
             yield Wt.T, new_H
+
+
+def _from_summed_parts(problem: Problem, gamma: float, Wt: np.ndarray, H: np.ndarray) -> Iterator[Factors]:
+    penalty, fixed = problem.penalty, problem.fixed_columns
+    while True:
+        (H,) = _update(gamma, penalty.on_H, problem.gradient(Wt, H, "H"), H)
+        (new_Wt,) = _update(gamma, penalty.on_W, problem.gradient(Wt, H, "W"), Wt)
+        Wt = np.vstack([Wt[:fixed], new_Wt[fixed:]])
+        yield Wt.T, H
+
+
+def _semi_nmf(problem: Problem, Wt: np.ndarray, H: np.ndarray) -> Iterator[tuple[np.ndarray, Coefficients]]:
+    def in_H(G: Gram, B: np.ndarray, H: np.ndarray) -> list[np.ndarray]:
+        quadratic = split_product(problem, G, Wt, H) + Gradient(problem.l2[1] * H, np.zeros(1))
+        quadratic += problem.terms.gradient(Wt, H, "H")
+        return [sha_step(H, quadratic, problem.l1[1] - B).astype(H.dtype, copy=False)]
+
+    while True:
+        _, new_H = problem.update_H(in_H, Wt, H)
+        Wt, H = least_squares(problem, new_H.products, Wt).astype(H.dtype), np.asarray(new_H.values)
+        yield Wt.T, new_H
 
 
 def _update(gamma: float, penalty: ElasticNet, gradient: Gradient, X: np.ndarray) -> list[np.ndarray]:

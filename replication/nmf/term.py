@@ -1,0 +1,79 @@
+"""`Term`: one part of an objective, stated by its value and by the two nonnegative parts of its gradient."""
+
+import dataclasses
+from abc import ABC, abstractmethod
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+
+from replication.core.solvers import SearchRanges
+
+Parts = tuple[np.ndarray, np.ndarray]
+
+
+class Term(ABC):
+    """One part of an objective. Give it to `factorize` in `terms`, or as the `loss`.
+
+    A subclass states its `value`, and splits its gradient in each factor as Q − P, with P ≥ 0 and Q ≥ 0. The plain
+    multiplicative update is then X ← X ⊙ ΣP ⊘ ΣQ. Leave out the parts of a factor on which the value does not depend.
+    Make the subclass a frozen dataclass: its fields are its settings, which a study can set, sweep and tune.
+
+    Every method is given V (M×N), W (M×K) and H (K×N) in your own units, in float64 and read-only. V is a SciPy
+    sparse array if you gave it or its mask as one, and it is zero where it was not observed.
+
+    Examples
+    --------
+    >>> @dataclass(frozen=True)
+    ... class Ridge(nmf.Term):
+    ...     weight: float = 1.0
+    ...
+    ...     def value(self, V, W, H):
+    ...         return self.weight / 2 * (H**2).sum()
+    ...
+    ...     def parts_in_H(self, V, W, H):
+    ...         return 0 * H, self.weight * H
+    >>> result = nmf.factorize(V, 3, terms=[Ridge(2)], l2=(1, 0))
+    """
+
+    citation: ClassVar[str | None] = None
+    """The BibTeX key of its paper."""
+    search_ranges: ClassVar[SearchRanges] = {}
+    """The settings that a study tunes, and the values to try."""
+    is_loss: ClassVar[bool] = False
+    """It measures the misfit, so it takes the place of the loss and is not added to it."""
+
+    @abstractmethod
+    def value(self, V: Any, W: np.ndarray, H: np.ndarray) -> float:
+        """What the term adds to the objective."""
+
+    def parts_in_H(self, V: Any, W: np.ndarray, H: np.ndarray) -> Parts:
+        """(P, Q), both ≥ 0 and of H's shape, where the gradient in H is Q − P."""
+        return np.zeros_like(H), np.zeros_like(H)
+
+    def parts_in_W(self, V: Any, W: np.ndarray, H: np.ndarray) -> Parts:
+        """(P, Q), both ≥ 0 and of W's shape, where the gradient in W is Q − P."""
+        return np.zeros_like(W), np.zeros_like(W)
+
+    def prepared(self, V: Any) -> "Term":
+        """The term for this matrix, such as one that holds its graph. It is asked for once, before the first epoch."""
+        return self
+
+
+def involves(term: Term, factor: str) -> bool:
+    """Whether the term states parts in "W" or in "H"."""
+    method = f"parts_in_{factor}"
+    return getattr(type(term), method) is not getattr(Term, method)
+
+
+def settings_as_text(term: Term) -> list[str]:
+    """Each setting as "name=value". One that is neither a number nor a word is shown only by its type."""
+    if dataclasses.is_dataclass(term):
+        settings = {field.name: getattr(term, field.name) for field in dataclasses.fields(term)}
+    else:
+        settings = getattr(term, "__dict__", {})
+    return [
+        f"{name}={value}" if isinstance(value, Real | str) else f"{name}=<{type(value).__name__}>"
+        for name, value in settings.items()
+        if value is not None and not name.startswith("_")
+    ]
