@@ -1,33 +1,49 @@
-"""The manual's worked examples run, and give the figures that its text states."""
+"""The manual's worked examples run without a warning, and give the figures that its text states."""
 
 import re
 
 import pytest
 
-PREAMBLE = "import numpy as np\nfrom replication import datasets, nmf, reports\n"
+pytestmark = pytest.mark.filterwarnings("error::replication.ResultWarning")
 
 
 @pytest.fixture
 def example(root, data_file, tmp_path, monkeypatch):
-    def run(position, file):
-        monkeypatch.setenv("REPLICATION_DATA", str(data_file(file).parent))
+    def run(heading, file=None):
+        if file:
+            monkeypatch.setenv("REPLICATION_DATA", str(data_file(file).parent))
         monkeypatch.chdir(tmp_path)
-        blocks = re.findall(r"^```python\n(.*?)^```", (root / "docs" / "examples.md").read_text("utf-8"), re.S | re.M)
-        exec(PREAMBLE + blocks[position], names := {})
+        opening, *sections = (root / "docs" / "examples.md").read_text("utf-8").split("\n## ")
+        (section,) = (each for each in sections if each.startswith(f"{heading}\n"))
+        exec("".join(re.findall(r"^```python\n(.*?)^```", f"{opening}\n{section}", re.S | re.M)), names := {})
         return names
 
     return run
 
 
+def test_climate_regimes(example):
+    found = example("Climate regimes", "china_cswd_rh.csv")
+    repaired = found["repaired"]
+    assert round(repaired.error) == 12 and repaired.error_of_means > 14
+    assert found["true_error"] == pytest.approx(repaired.error, rel=0.1)
+    assert found["regimes"].H.shape == (found["choice"].rank, 270)
+
+
 def test_topics(example):
-    found = example(0, "TDT2.mat")
+    found = example("Topics", "TDT2.mat")
     assert found["purity"] > 0.8 and found["mixture"].shape == (10, 3) and found["mixture"].sum(axis=0).all()
 
 
 def test_unmixing(example):
-    found = example(1, "Jasper_GT.mat")
+    found = example("Unmixing", "Jasper_GT.mat")
     assert round(found["share_error"], 3) == 0.085 and found["degrees"] < 10
 
 
+def test_gene_programmes(example):
+    found = example("Gene programmes", "ALL_AML_data.txt")
+    assert found["programmes"].recurrence.tolist() == [1, 1, 1] and found["misplaced"] <= 2
+    assert len({names[counts.argmax()] for names, counts in found["kinds"]}) == 3
+
+
 def test_notes(example):
-    assert example(2, "piano_Mary.mat")["melody"] == list("EDCDE")
+    assert example("Notes", "piano_Mary.mat")["melody"] == list("EDCDE")
