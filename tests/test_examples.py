@@ -45,5 +45,11 @@ def test_gene_programmes(example):
     assert len({names[counts.argmax()] for names, counts in found["kinds"]}) == 3
 
 
+def test_source_apportionment(example):
+    found = example("Source apportionment")
+    assert found["fits"][4].loss_over_expected == pytest.approx(1, abs=0.1) and found["fits"][3].loss_over_expected > 10
+    assert found["errors"][0] < found["errors"][1] / 2 and found["readings"].min() < 0
+
+
 def test_notes(example):
     assert example("Notes", "piano_Mary.mat")["melody"] == list("EDCDE")

@@ -8,9 +8,7 @@ from typer import Argument, Exit, Option
 
 from replication import datasets
 from replication.cli import interrupts, nmf_options, options, warnings
-from replication.cli.matrices import read
 from replication.core.errors import InputError
-from replication.datasets import qp_files
 from replication.datasets.catalogue import split_source
 
 
@@ -20,6 +18,7 @@ def _default_folder(file: str, ending: str) -> Path:
 
 
 @options.reads_files
+@nmf_options.extends_problem
 @nmf_options.states_problem
 def factorize(
     file: nmf_options.Matrix,
@@ -47,6 +46,7 @@ def factorize(
     ] = None,
     *,
     stated: nmf_options.Stated,
+    extended: nmf_options.Stated,
     reading: options.Reading,
 ) -> None:
     """Factorise a nonnegative matrix V as WH. Ctrl-C keeps the best factors so far.
@@ -54,7 +54,7 @@ def factorize(
     With --missing, filled.csv has the gaps filled. Unless --l2 is given, its ridge is chosen on held-out gaps.
     """
     from replication import nmf
-    from replication.cli import factor_files, factor_pictures, factors, filling
+    from replication.cli import factor_files, factor_pictures, factors, filling, problems
     from replication.core.solvers import traits
     from replication.experiments.runs import loading
     from replication.nmf.fitting import Progress
@@ -63,11 +63,14 @@ def factorize(
     if consensus and "starts" in stated:
         raise InputError("--consensus keeps the best of its own starts. Leave --starts out.")
     out = out or _default_folder(file, f"rank{rank}")
-    factor_files.check_folder(out, factor_files.OF_A_FIT, file, *filter(None, [stated.get("fixed_W")]))
-    method = loading.solver(solver, SOLVERS)
-    found = read(file, "each column is a sample", missing=missing, transpose=transpose, nonnegative=True, **reading)
-    start, shapes = factors.start(init, found), factor_pictures.image_shapes(image_shape, found)
-    problem = factors.problem_arguments(stated, found, start)
+    stated, reading = stated | extended, reading | {"missing": missing, "transpose": transpose}
+    factor_files.check_folder(out, factor_files.OF_A_FIT, file, *nmf_options.files_named(stated))
+    method, saved = loading.solver(solver, SOLVERS), factors.saved_start(init)
+    found = problems.read(file, stated, saved, reading)
+    if saved:
+        factors.check_labels(saved, init, found)
+    start, shapes = saved or init, factor_pictures.image_shapes(image_shape, found)
+    problem = problems.arguments(stated, found, saved, reading)
     recorder = factors.Recorder(out, found, method, start, problem)
 
     with interrupts.deferred(recorder.save_best) as ctrl_c:
@@ -102,6 +105,7 @@ def factorize(
 
 
 @options.reads_files
+@nmf_options.extends_problem
 def transform(
     fit: Annotated[Path, Argument(metavar="RESULT", help="A result.npz, or the folder that factorize wrote.")],
     file: nmf_options.Matrix,
@@ -109,34 +113,41 @@ def transform(
     missing: options.Missing = False,
     transpose: options.Transpose = False,
     as_json: options.Json = False,
+    loss: Annotated[str | None, Option(metavar="file.py:Class", help="The fit's loss, if it was your own.")] = None,
     *,
+    extended: nmf_options.Stated,
     reading: options.Reading,
 ) -> None:
     """Find H for new columns, with a saved W and under its loss, penalty and constraint, and report their loss."""
     from dataclasses import replace
 
-    from replication.cli import factor_files, factors
-    from replication.nmf import coefficients
+    from replication.cli import factor_files, factors, problems
+    from replication.nmf.divergence import NAMES
 
     out, saved = out or _default_folder(file, "transformed"), factors.load(fit)
     if (out / factor_files.RESULT).exists():
         raise InputError(f"{out} holds a factorisation, whose H would be written over. Give another --out.")
-    factor_files.check_folder(out, factor_files.OF_H, file)
-    found = read(file, "each column is a sample", missing=missing, transpose=transpose, nonnegative=True, **reading)
-    if found.row_labels and saved.row_labels:
-        found = replace(found, matrix=qp_files.rows_in_order(found, saved.row_labels, str(fit)))
+    if loss and (saved.loss in NAMES or not isinstance(saved.loss, str)):
+        raise InputError(f"{fit} knows its own loss, {saved.loss}. Leave --loss out.")
+    stated = extended | ({"loss": loss} if loss else {})
+    reading = reading | {"missing": missing, "transpose": transpose}
+    factor_files.check_folder(out, factor_files.OF_H, file, *nmf_options.files_named(stated))
+    found = problems.read(file, stated, saved, reading)
+    problem = problems.arguments(stated, found, saved, reading)
+    found, problem = problems.in_order_of(saved, str(fit), found, problem)
     mask = found.observed() if missing else None
-    H = saved.transform(found.matrix, mask)
+    H, score = factors.new_coefficients(saved, found.matrix, mask, problem)
     factor_files.write_coefficients(out, replace(saved, H=H, column_labels=found.column_labels))
-    loss, error = coefficients.scored(found.matrix, saved.W, H, mask, saved.loss)
     if as_json:
-        scores = {"loss": saved.loss, "objective": factors.finite(loss), "relative_error": error}
-        print(json.dumps(scores | {"warnings": warnings.printed, "out": str(out)}))
+        scores = {"loss": saved.loss, "objective": factors.finite(score.objective)}
+        remarks = {"warnings": warnings.printed, "out": str(out)}
+        print(json.dumps(scores | {"relative_error": score.relative_error} | remarks))
     else:
-        print(factors.on_new_columns(saved, H.shape[1], loss, error), f"Wrote {out}.", sep="\n")
+        print(factors.on_new_columns(saved, H.shape[1], *score), f"Wrote {out}.", sep="\n")
 
 
 @options.reads_files
+@nmf_options.extends_problem
 @nmf_options.states_problem
 def choose_rank(
     file: nmf_options.Matrix,
@@ -153,6 +164,7 @@ def choose_rank(
     runs: Annotated[int | None, Option(min=2, help="For stability, the starts at each rank; 10 by default.")] = None,
     *,
     stated: nmf_options.Stated,
+    extended: nmf_options.Stated,
     reading: options.Reading,
 ) -> None:
     """Find the smallest rank that predicts held-out entries as well as the best, but for noise.
@@ -160,16 +172,17 @@ def choose_rank(
     With --by stability, find the largest rank at which every component comes back from every start.
     """
     from replication import nmf, reports
-    from replication.cli import factor_files, factors
+    from replication.cli import factor_files, problems
     from replication.experiments.runs import loading
     from replication.nmf.solvers import SOLVERS
     from replication.reports import fit_charts
 
     out, ranks = out or _default_folder(file, "ranks"), nmf_options.ranks(rank)
-    factor_files.check_folder(out, ("ranks.csv", "ranks.pdf", "ranks.png"), file)
+    stated, reading = stated | extended, reading | {"missing": missing, "transpose": transpose}
+    factor_files.check_folder(out, ("ranks.csv", "ranks.pdf", "ranks.png"), file, *nmf_options.files_named(stated))
     method = loading.solver(solver, SOLVERS)
-    found = read(file, "each column is a sample", missing=missing, transpose=transpose, nonnegative=True, **reading)
-    arguments = factors.problem_arguments(stated, found)
+    found = problems.read(file, stated, None, reading)
+    arguments = problems.arguments(stated, found, None, reading)
     arguments |= {"solver": method, "init": init, "max_epochs": max_epochs, "by": by, "runs": runs}
     choice = nmf.choose_rank(found.matrix, ranks, rng=seed, mask=found.observed() if missing else None, **arguments)
 

@@ -1,4 +1,4 @@
-"""One factorisation from the command line: its arguments, its progress and the words on its result."""
+"""One factorisation from the command line: its start, its progress and the words on its result."""
 
 import math
 import sys
@@ -9,18 +9,21 @@ from time import monotonic
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from replication import nmf
-from replication.cli import factor_files, nmf_options
+from replication.cli import factor_files
 from replication.core.errors import InputError
 from replication.core.status import Status
-from replication.datasets import Dataset, known_components
-from replication.experiments.studies.objective_keys import ObjectiveKeys, alters_loss
+from replication.core.warnings import warn
+from replication.datasets import Dataset
+from replication.nmf import coefficients
 from replication.nmf.divergence import beta_of, name_of
-from replication.nmf.fitting import Progress
+from replication.nmf.fitting import Progress, Score
+from replication.nmf.result import TRANSFORM_EPOCHS, TRANSFORM_TOL
 from replication.nmf.scoring import History
 from replication.nmf.starts import METHODS
+from replication.nmf.term import Term
+from replication.nmf.terms import describe
 
 PROGRESS_SECONDS = 2
 
@@ -30,29 +33,30 @@ def load(path: Path) -> nmf.Result:
     return nmf.Result.load(path / factor_files.RESULT if path.is_dir() else path)
 
 
-def start(init: str, data: Dataset) -> str | nmf.Result:
+def saved_start(init: str) -> nmf.Result | None:
     """`init` is a method, or the path of a saved result."""
-    if init in METHODS or not Path(init).exists():
-        return init
-    saved = load(Path(init))
+    return None if init in METHODS or not Path(init).exists() else load(Path(init))
+
+
+def check_labels(saved: nmf.Result, init: str, data: Dataset) -> None:
     for theirs, ours in ((saved.row_labels, data.row_labels), (saved.column_labels, data.column_labels)):
         if theirs and theirs != ours:
             raise InputError(f"The labels of {data.name} differ from those in {init}. Give the same matrix.")
-    return saved
 
 
-def problem_arguments(stated: nmf_options.Stated, data: Dataset, init: str | nmf.Result = "random") -> dict[str, Any]:
-    """The arguments of `factorize` for these options. A result that is continued gives those that are not stated."""
-    keys, fixed_W = nmf_options.as_keys(stated), None
-    if isinstance(init, nmf.Result):
-        keys = {"loss": init.loss, "l1": list(init.l1), "l2": list(init.l2), "sum_to_one": init.sum_to_one} | keys
-        fixed = init.as_fitted().W[:, : init.fixed_columns]
-        fixed_W = pd.DataFrame(fixed, columns=init.fixed_names) if init.fixed_columns else None
-    if "fixed_W" in keys:
-        known = known_components.read(keys["fixed_W"], data)
-        fixed_W = pd.DataFrame(known.matrix, columns=known.column_labels)
-    objective = ObjectiveKeys.of({key: keys[key] for key in ObjectiveKeys.model_fields if key in keys})
-    return objective.options() | {"fixed_W": fixed_W, "starts": keys.get("starts", 1)}
+def new_coefficients(saved: nmf.Result, V: object, mask: object, problem: dict[str, Any]) -> tuple[np.ndarray, Score]:
+    """H for new columns under this problem, with their loss and their error."""
+    of_the_loss = {key: problem[key] for key in ("loss", "weights", "signed_W") if key in problem}
+    if problem.keys() & {"terms", "weights", "signed_W"} or isinstance(problem.get("loss"), Term):
+        W = saved.as_fitted().W
+        arguments: dict[str, Any] = problem | {"fixed_W": W, "max_epochs": TRANSFORM_EPOCHS, "tol": TRANSFORM_TOL}
+        fit = nmf.factorize(V, W.shape[1], mask=mask, **arguments)
+        if not fit.converged:
+            warn(f"H did not converge, and ended as {fit.status}. Check its loss against that of the fit.")
+        H = saved.rescaling.applied_to(fit.H) if saved.rescaling else fit.H
+        return H, coefficients.scored(V, W, fit.H, mask, **of_the_loss)
+    H = saved.transform(V, mask)
+    return H, coefficients.scored(V, saved.W, H, mask, **of_the_loss)
 
 
 def labelled(result: nmf.Result, data: Dataset) -> nmf.Result:
@@ -77,7 +81,8 @@ class Recorder:
         if self.best is None or now.objective <= self.best[0].objective:
             self.best = now, self.epochs
         if monotonic() - self.shown > PROGRESS_SECONDS:
-            objective = f"objective {now.objective:.6g}, " if alters_loss(self.problem) else ""
+            alters_loss = self.problem.keys() & {"loss", "l1", "l2", "terms", "weights"}
+            objective = f"objective {now.objective:.6g}, " if alters_loss else ""
             print(f"Epoch {now.iteration}: {objective}relative error {now.relative_error:.6g}", file=sys.stderr)
             self.shown = monotonic()
 
@@ -85,14 +90,17 @@ class Recorder:
         if self.best is None:
             return
         (best, epochs), problem = self.best, self.problem
+        loss = problem.get("loss", 2)
         result = nmf.Result(
             *(Status.interrupted, Status.interrupted.message, best.W, best.H, best.relative_error),
             history=History(*np.array(epochs).T),
             solver=repr(self.solver),
             objective=best.objective,
-            loss=name_of(beta_of(problem.get("loss", 2))),
+            loss=describe(loss) if isinstance(loss, Term) else name_of(beta_of(loss)),
+            terms=tuple(map(describe, problem.get("terms", ()))),
+            weighted="weights" in problem,
             fixed_columns=0 if problem["fixed_W"] is None else problem["fixed_W"].shape[1],
-            **{key: problem[key] for key in ("l1", "l2", "sum_to_one") if key in problem},
+            **{key: problem[key] for key in ("l1", "l2", "sum_to_one", "signed_W") if key in problem},
         )
         if isinstance(earlier := self.init, nmf.Result) and result.has_objective_of(earlier):
             if earlier.is_better_than(result):
@@ -109,7 +117,7 @@ def summary(result: nmf.Result, agreed: nmf.Consensus | None) -> dict[str, objec
     names = ("relative_error", "status", "message", "solver", "loss", "l1", "l2", "fixed_columns", "sum_to_one")
     return {
         **{"shape": (M, N), "rank": K, "epochs": len(result.history.seconds) - 1},
-        **{name: getattr(result, name) for name in names},
+        **{name: getattr(result, name) for name in (*names, "terms", "signed_W", "loss_over_expected")},
         "objective": finite(result.objective),
         **({"cophenetic": agreed.cophenetic, "stability": agreed.stability.tolist()} if agreed else {}),
         **({"recurrence": agreed.recurrence.tolist()} if agreed else {}),
@@ -123,8 +131,13 @@ def finite(value: float) -> float | None:
 def sentences(result: nmf.Result, agreed: nmf.Consensus | None) -> Iterator[str]:
     scores = f"Relative error {result.relative_error:.6g}"
     if result.alters_loss:  # What was minimised comes first.
-        scores = f"Objective {result.objective:.8g} ({_name_of_loss(result)}) and {scores.lower()}"
+        scores = f"Objective {result.objective:.8g} ({' + '.join(_parts_of_objective(result))}) and {scores.lower()}"
     yield f"{scores} after {len(result.history.seconds) - 1} epochs: {result.status}. {result.message}"
+    if result.loss_over_expected is not None:
+        yield (
+            f"The weighted loss is {result.loss_over_expected:.4g} times its expected value. That is near 1 if the "
+            "weights are 1/uncertainty² and the model is right."
+        )
     if agreed:
         yield (
             f"Over {len(agreed.objectives)} starts the cophenetic coefficient is {agreed.cophenetic:.3f}, and the "
@@ -144,6 +157,10 @@ def on_new_columns(fit: nmf.Result, count: int, loss: float, error: float) -> st
     )
 
 
+def _parts_of_objective(result: nmf.Result) -> list[str]:
+    return [_name_of_loss(result), *(name for name in ("l1", "l2") if any(getattr(result, name))), *result.terms]
+
+
 def _name_of_loss(result: nmf.Result) -> str:
     names: dict[str | float, str] = {"frobenius": "squared error", "kl": "KL loss", "is": "Itakura–Saito loss"}
-    return names.get(result.loss, f"loss {result.loss}")
+    return ("weighted " if result.weighted else "") + names.get(result.loss, f"loss {result.loss}")

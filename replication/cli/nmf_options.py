@@ -1,4 +1,4 @@
-"""The options that say what a factorisation minimises. They are the keys of a study's data entry."""
+"""The options that say what a factorisation minimises."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any
@@ -16,12 +16,14 @@ def _text(*flags: str, metavar: str, help: str) -> tuple[object, None]:
     return Annotated[str | None, Option(*flags, metavar=metavar, help=help)], None
 
 
+_LOSS = "frobenius (the default), kl, is, the beta of a beta-divergence, l21, nonsmooth:theta=0.5 or file.py:Class."
 _FIXED = "The first columns of W, which are never changed: a file, FILE:ARRAY, or 'truth' for a data set's own."
 _SUM = Option("--sum-to-one/--no-sum-to-one", help="Make each column of H sum to 1.")
+# These are the keys of a study's data entry.
 states_problem = options.option_group(
     "stated",
     {
-        "loss": _text(metavar="NAME|BETA", help="frobenius (the default), kl, is, or the beta of a beta-divergence."),
+        "loss": _text(metavar="NAME|BETA", help=_LOSS),
         "l1": _text(metavar="ON_W,ON_H", help="The weights of the factors' sums. One number serves for both."),
         "l2": _text(metavar="ON_W,ON_H", help="The weights of half their sums of squares."),
         "fixed_W": _text("--fixed-w", "--fixed-W", metavar="FILE", help=_FIXED),
@@ -29,7 +31,25 @@ states_problem = options.option_group(
         "starts": (Annotated[int | None, Option(min=1, help="Keep the best of so many random starts.")], None),
     },
 )
+_TERM = Option(
+    metavar="NAME:SETTINGS",
+    help="Add graph, orthogonal, symmetric, min-volume or file.py:Class, as in graph:weight=10. Repeat it.",
+)
+_SIGNED = Option("--signed-w/--no-signed-w", "--signed-W", help="Semi-NMF: V and W may have either sign.")
+extends_problem = options.option_group(
+    "extended",
+    {
+        "term": (Annotated[list[str] | None, _TERM], None),
+        "weights": _text(metavar="FILE", help="The weight of each entry in the loss, matched to V by labels."),
+        "uncertainty": _text(metavar="FILE", help="The same, with the weights 1/uncertainty^2."),
+        "signed_W": (Annotated[bool | None, _SIGNED], None),
+    },
+)
 Stated = dict[str, Any]
+
+
+def files_named(stated: Stated) -> list[str]:
+    return [stated[key] for key in ("fixed_W", "weights", "uncertainty") if key in stated]
 
 
 def as_keys(stated: Stated) -> Stated:

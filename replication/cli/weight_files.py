@@ -44,11 +44,11 @@ def weights(source: str, data: Dataset, reading: dict[str, Any], *, are_uncertai
     is_wrong = ~(np.isfinite(result) & (values >= 0)) & (True if observed is None else observed)
     if is_wrong.any():
         i, j = np.unravel_index(is_wrong.argmax(), is_wrong.shape)
+        first = "empty" if np.isnan(values[i, j]) else f"{values[i, j]:g}"
         raise InputError(
-            f"{found.name} has {checks.entries(int(is_wrong.sum()), 'unusable')}. The first is "
-            f"{'empty' if np.isnan(values[i, j]) else format(values[i, j], 'g')}, for {_named(data.row_labels, i, 'row')} "
-            f"and {_named(data.column_labels, j, 'column')} of {data.name}. Give each observed entry {role} "
-            f"{'above 0' if are_uncertainties else 'of 0 or more'}."
+            f"{found.name} has {checks.entries(int(is_wrong.sum()), 'unusable')}. The first is {first}, for "
+            f"{_named(data.row_labels, i, 'row')} and {_named(data.column_labels, j, 'column')} of {data.name}. Give "
+            f"each observed entry {role} {'above 0' if are_uncertainties else 'of 0 or more'}."
         )
     return result
 

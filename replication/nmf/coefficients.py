@@ -46,11 +46,11 @@ def transformed(
     return H[:, 0] if is_vector else H
 
 
-def scored(V: Any, W: np.ndarray, H: np.ndarray, mask: Any, loss: str | float) -> Score:
-    """The loss of WH on these columns, without any penalty, and its relative error."""
+def scored(V: Any, W: np.ndarray, H: np.ndarray, mask: Any, **stated: Any) -> Score:
+    """The loss of WH on these columns, and its relative error. `stated` is the loss, its weights and `signed_W`."""
     if _is_vector(V):
         V, H, mask = _as_column(V), H.reshape(-1, 1), None if mask is None else _as_column(mask)
-    return score(as_problem(V, W.shape[1], mask, loss=loss), W, H)
+    return score(as_problem(V, W.shape[1], mask, **stated), W, H)
 
 
 def _is_vector(V: Any) -> bool:
@@ -100,9 +100,9 @@ def _exact(problem: Problem, W: np.ndarray) -> np.ndarray:
 
 def _flat_start(problem: Problem, W: np.ndarray) -> np.ndarray:
     """Equal parts of all components, which add up to each column's sum."""
-    sums = W.sum(axis=0)
+    sums = abs(W).sum(axis=0)
     if problem.sum_to_one:
         return np.full((len(sums), problem.shape[1]), 1 / len(sums))
     column_sums = problem.WtV(np.ones((len(W), 1), problem.matrix.dtype))
     with np.errstate(over="ignore"):
-        return np.nan_to_num(column_sums / np.where(sums > 0, len(sums) * sums, np.inf)[:, None])
+        return np.nan_to_num(abs(column_sums) / np.where(sums > 0, len(sums) * sums, np.inf)[:, None])

@@ -25,7 +25,7 @@ FOLDS = 5
 PREDICTION_EPOCHS, TOLERANCE = 100, 1e-3  # A closer fit would change the held-out loss by far less than its noise.
 SMOOTHING = (1e-9, 1e-3, 0.02, 0.1)  # The share that predicts best is used.
 LEAST_SHARE = 0.01  # In the smoothing, an empty row or column counts as this share of an ordinary one.
-STATED = ("loss", "l1", "l2", "fixed_W", "sum_to_one")
+STATED = ("loss", "l1", "l2", "fixed_W", "sum_to_one", "terms", "weights", "signed_W")
 
 
 class FoldScore(NamedTuple):
@@ -46,23 +46,35 @@ class CrossValidation:
     row_folds: np.ndarray
     seed: int
     options: dict[str, Any]
+    weights: Entries | None = None
 
     @classmethod
     def of(cls, V: object, rank: int, rng: object = 0, mask: Any = None, **options: Any) -> "CrossValidation":
         """Check the arguments of `factorize` for ranks up to this one, and deal the folds."""
         stated = {name: options.pop(name) for name in STATED if name in options}
         problem = as_problem(np.asarray(V) if isinstance(V, np.memmap) else V, rank, mask, **stated)
+        if problem.has_terms:
+            raise InputError(
+                f"Held-out entries are predicted from the loss and the penalties alone, so "
+                f"{(*problem.terms.names, problem.loss_name)[0]} cannot take part. Choose the rank by stability."
+            )
         if problem.matrix.entries is None:
             raise InputError("Choosing a rank needs V as one array or file. Give a sample of its columns.")
         if min(problem.shape) < FOLDS:
             raise InputError(f"V has shape {problem.shape}. To hold some out, give {FOLDS} or more rows and columns.")
         if not isinstance(options.get("init"), str | None):
             raise InputError("One start cannot serve for all ranks and folds. Give init as a name, or leave it out.")
-        mask = sparse.csr_array(mask) if sparse.issparse(mask) and not np.ma.isMaskedArray(V) else problem.mask
+        if (weights := problem.weights) is not None:
+            mask = None  # The weights are zero where V was not observed.
+        elif sparse.issparse(mask) and not np.ma.isMaskedArray(V) and stated.get("weights") is None:
+            mask = sparse.csr_array(mask)
+        else:
+            mask = problem.mask
         generator = checks.generator(rng)
         row_folds, column_folds = (generator.permutation(count) % FOLDS for count in problem.shape)
         seed = int(generator.integers(2**62))
-        return cls(problem, problem.matrix.entries, mask, column_folds, row_folds, seed, {"tol": TOLERANCE} | options)
+        options = {"tol": TOLERANCE} | options
+        return cls(problem, problem.matrix.entries, mask, column_folds, row_folds, seed, options, weights)
 
     @property
     def magnitude(self) -> float:
@@ -76,13 +88,14 @@ class CrossValidation:
         problem = self.problem
         kept, hidden = np.flatnonzero(self.column_folds != fold), np.flatnonzero(self.column_folds == fold)
         fixed_Wt, share = problem.constraints.fixed_Wt, len(kept) / problem.shape[1]
-        stated: dict[str, Any] = {"loss": problem.beta, "sum_to_one": problem.sum_to_one}
+        stated: dict[str, Any] = {"loss": problem.beta, "sum_to_one": problem.sum_to_one, "signed_W": problem.signed_W}
         # A loss over fewer columns would give the penalty on W more weight, so that is cut by the same share.
         stated |= {"l1": (share * problem.l1[0], problem.l1[1]), "l2": (share * problem.l2[0], problem.l2[1])}
         fit = factorize(
             self.V[:, kept],
             rank,
-            mask=None if self.mask is None else self.mask[:, kept],
+            mask=_columns(self.mask, kept),
+            weights=_columns(self.weights, kept),
             rng=self.seed + fold,
             fixed_W=None if fixed_Wt is None else fixed_Wt.T,
             **stated | self.options,
@@ -90,17 +103,26 @@ class CrossValidation:
         if fit.status is Status.diverged:
             raise InputError(f"A fit at rank {rank} diverged, so the ranks cannot be compared. {fit.message}")
 
-        V, mask = self.V[:, hidden], None if self.mask is None else self.mask[:, hidden]
-        W, H = predicting_factors(V, fit.W, self.row_folds, mask, **stated)
+        V, mask, weights = self.V[:, hidden], _columns(self.mask, hidden), _columns(self.weights, hidden)
+        W, H = predicting_factors(V, fit.W, self.row_folds, mask, weights, **stated)
         candidates = _smoothed(W, H, self.row_folds, fit.W @ fit.H.mean(axis=1)) if problem.beta <= 1 else [(W, H)]
-        held_out = as_problem(V, rank, mask, loss=problem.beta)
+        held_out = as_problem(V, rank, mask, loss=problem.beta, weights=weights, signed_W=problem.signed_W)
         best = min(fitting.score(held_out, W, H) for W, H in candidates)
         magnitude = problem.loss.magnitude(problem.matrix) or 1.0
         return FoldScore(best.objective / magnitude, best.relative_error, fit.relative_error)
 
 
+def _columns(matrix: Entries | None, chosen: np.ndarray) -> Entries | None:
+    return None if matrix is None else matrix[:, chosen]
+
+
 def predicting_factors(
-    V: Entries, W: np.ndarray, row_folds: np.ndarray, mask: Entries | None = None, **stated: Any
+    V: Entries,
+    W: np.ndarray,
+    row_folds: np.ndarray,
+    mask: Entries | None = None,
+    weights: Entries | None = None,
+    **stated: Any,
 ) -> Factors:
     """Two factors whose product predicts each fold of V's rows from W and the other rows alone.
 
@@ -110,8 +132,8 @@ def predicting_factors(
     for fold in np.unique(row_folds):
         copies.append(W * (row_folds == fold)[:, None])
         known = np.flatnonzero((row_folds != fold) & W.any(axis=1))  # A row of zeros says nothing about H.
-        observed = None if mask is None else mask[known]
-        if not len(known) or (observed is not None and not _count_observed(observed)):
+        observed, stated["weights"] = (None if each is None else each[known] for each in (mask, weights))
+        if not len(known) or any(_is_empty(each) for each in (observed, stated["weights"])):
             coefficients.append(np.zeros((W.shape[1], V.shape[1])))
             continue
         share = float(np.mean(row_folds != fold))  # The penalty on H is cut as the loss is.
@@ -120,8 +142,8 @@ def predicting_factors(
     return np.hstack(copies), np.vstack(coefficients)
 
 
-def _count_observed(mask: Entries) -> int:
-    return int(np.count_nonzero(mask)) if isinstance(mask, np.ndarray) else mask.nnz
+def _is_empty(mask: Entries | None) -> bool:
+    return mask is not None and not (mask.any() if isinstance(mask, np.ndarray) else mask.nnz)
 
 
 def _smoothed(W: np.ndarray, H: np.ndarray, row_folds: np.ndarray, mean_column: np.ndarray) -> list[Factors]:
