@@ -159,7 +159,8 @@ def build(maker: Callable[..., SomeSolver], settings: Mapping[str, object], name
     if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
         for setting in settings:
             if setting not in parameters:
-                raise InputError(f"{name} has no setting {setting!r}. {suggestion(setting, list(parameters))}")
+                known = [each for each in parameters if not each.startswith("_")]
+                raise InputError(f"{name} has no setting {setting!r}. {suggestion(setting, known)}")
     return maker(**settings)
 
 

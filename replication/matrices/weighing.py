@@ -29,7 +29,7 @@ def checked_weights(given: Any, V: Any, shape: tuple[int, ...], observed: Entrie
         weights = _listed(weights, observed)
         values = weights.data
     else:
-        weights = values = np.where(True if observed is None else observed, weights, 0).astype(np.float64, copy=False)
+        weights = values = np.ascontiguousarray(np.where(True if observed is None else observed, weights, 0), float)
     if unsound := np.count_nonzero(~((values >= 0) & (values < np.inf))):
         raise InputError(
             f"weights has {checks.entries(int(unsound), 'negative or non-finite')}. Each must be a number >= 0, such "

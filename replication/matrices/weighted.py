@@ -14,8 +14,8 @@ from scipy import sparse
 from replication.core.checks import frozen
 from replication.kernels.masked_grams import Lines
 from replication.matrices.in_memory import InMemory
-from replication.matrices.masked import DenselyMasked, Masked, lines_of
-from replication.matrices.matrix import Axis, Entries, Patch
+from replication.matrices.masked import DenselyMasked, Masked, MaskedGram, lines_of
+from replication.matrices.matrix import ENTRIES_OF_WH_AT_ONCE, Axis, Entries, Patch, spans
 from replication.matrices.patches import patches_of, with_values
 from replication.matrices.sparse_masks import ObservedAtList
 
@@ -53,13 +53,38 @@ class DenselyWeighted(Weighted, DenselyMasked):
         return lines_of(self.mask, missing=False), lines_of(self.mask.T, missing=False)
 
     def _in_order_of_lines(self, axis: Axis) -> np.ndarray:
-        return self.weights[self.mask] if axis == 0 else self.weights.T[self.mask.T]
+        weights, mask = (self.weights, self.mask) if axis == 0 else (self.weights.T, self.mask.T)
+        return weights.ravel() if self.observed == mask.size else weights[mask]
 
     def patches(self, zeros: bool) -> Iterator[Patch]:
         return patches_of(self.V, zeros, None if self.observed == self.mask.size else self.mask, self.weights)
 
     def observed_sums(self, factor: np.ndarray, axis: Axis) -> np.ndarray:
         return factor @ (self.weights.T if axis == 0 else self.weights)
+
+    def gram_of_W(self, Wt: np.ndarray) -> MaskedGram:
+        return _DenseGram(Wt, self, 1)
+
+    def gram_of_H(self, H: np.ndarray) -> MaskedGram:
+        return _DenseGram(H, self, 0)
+
+
+class _DenseGram(MaskedGram):
+    """Where every entry has a weight, BLAS forms Wᵀ(w ⊙ WH) sooner than a walk along the lines does."""
+
+    matrix: DenselyWeighted
+
+    def __matmul__(self, X: np.ndarray) -> np.ndarray:
+        weights, (Wt, H) = self.matrix.weights, (X, self.F) if self.axis == 0 else (self.F, X)
+        product = np.zeros(X.shape, X.dtype)
+        for rows in spans(len(weights), ENTRIES_OF_WH_AT_ONCE // H.shape[1]):
+            weighted_model = Wt[:, rows].T @ H
+            weighted_model *= weights[rows]
+            if self.axis == 0:
+                product[:, rows] = H @ weighted_model.T
+            else:
+                product += Wt[:, rows] @ weighted_model
+        return product
 
 
 class WeightedAtList(Weighted, ObservedAtList):

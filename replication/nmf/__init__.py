@@ -4,6 +4,7 @@ from replication.core.errors import require as _require
 from replication.core.status import Status
 from replication.nmf.agreement import Consensus, consensus
 from replication.nmf.api import factorize
+from replication.nmf.derivations import check_term
 from replication.nmf.problem import Problem
 from replication.nmf.properties import check_solver
 from replication.nmf.rank_choice import RankChoice, choose_rank
@@ -26,6 +27,7 @@ __all__ = [
     "StochasticMU",
     "Term",
     "check_solver",
+    "check_term",
     "choose_rank",
     "consensus",
     "factorize",

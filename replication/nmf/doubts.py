@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from replication.nmf.problem import Problem
 WILD = 2  # A fitted value is wild if it is this many times the largest observed one.
 USELESS_ERROR = 0.9
 MOST_NAMED = 5
-SCALES_TRIED = 12
+DOUBLINGS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48)  # So much scale is moved in the search for a minimum.
 
 
 def about(problem: Problem, fitted: Fitted) -> Iterator[str]:
@@ -50,10 +51,12 @@ def _about_the_scale_under_terms(problem: Problem, fitted: Fitted) -> Iterator[s
         scales = np.where(is_free, scale, 1.0)
         return problem.penalized(Fit(Wt * scales, H / scales, 0.0, exact=True)).objective
 
-    for shrinking, growing, step in (("H", "W", 16.0), ("W", "H", 1 / 16)):
-        costs = np.array([cost(step**power) for power in range(SCALES_TRIED)])
-        rounding = 1e-9 * abs(costs[0])
-        if np.isfinite(costs).all() and (np.diff(costs) <= rounding).all() and costs[-1] < costs[0] - rounding:
+    first = cost(1.0)
+    rounding = 1e-9 * abs(first)
+    for shrinking, growing, step in (("H", "W", 2.0), ("W", "H", 0.5)):
+        costs = (cost(step**doublings) for doublings in DOUBLINGS)
+        keeps_falling = all(later <= earlier + rounding for earlier, later in pairwise(costs))
+        if keeps_falling and cost(step ** DOUBLINGS[-1]) < first - rounding:
             yield (
                 f"The objective has no minimum: with {listed(problem.terms.names)} it keeps falling as {shrinking} "
                 f"shrinks and {growing} grows, so the result depends on when the run stops. Set sum_to_one, or "

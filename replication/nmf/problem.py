@@ -161,13 +161,18 @@ class Problem:
 
     def parts_in_H(self, W: np.ndarray, H: np.ndarray) -> Parts:
         """(P, Q), both ≥ 0, where Q − P is the gradient in H of the whole objective. It counts as one pass."""
-        gradient = self.gradient(W.T, H, "H")
-        return gradient.negative, gradient.positive + self.penalty.on_H.slope(H) + np.zeros(H.shape)
+        return self._parts(W.T, H, "H")
 
     def parts_in_W(self, W: np.ndarray, H: np.ndarray) -> Parts:
         """(P, Q), both ≥ 0, where Q − P is the gradient in W of the whole objective. It counts as one pass."""
-        gradient = self.gradient(W.T, H, "W")
-        return gradient.negative.T, gradient.positive.T + self.penalty.on_W.slope(W) + np.zeros(W.shape)
+        P, Q = self._parts(W.T, H, "W")
+        return P.T, Q.T
+
+    def _parts(self, Wt: np.ndarray, H: np.ndarray, name: FactorName) -> Parts:
+        X = Wt if name == "W" else H
+        of_penalty = Gradient(np.zeros(X.shape) + self.penalty.on(name).slope(X), np.zeros(X.shape))
+        gradient = self.gradient(Wt, H, name) + of_penalty.with_nonnegative_parts()
+        return gradient.negative, gradient.positive
 
     def objective(self, W: np.ndarray, H: np.ndarray) -> float:
         """The whole objective of a pair, in the problem's units. It counts as one pass."""

@@ -48,6 +48,9 @@ class Terms:
     def __bool__(self) -> bool:
         return bool(self.prepared)
 
+    def __getitem__(self, index: int) -> Term:
+        return self.prepared[index]
+
     def __iter__(self) -> Iterator[Term]:
         return iter(self.prepared)
 

@@ -14,7 +14,7 @@ SMOOTHING = 1e-6  # This share of a column's length rounds off the corner that i
 class L21(Term):
     """The loss Σⱼ ‖vⱼ − Whⱼ‖. Its gradient is that of squared error with the weight 1/‖vⱼ − Whⱼ‖ on column j."""
 
-    _squared_lengths: Any = field(default=None, repr=False, compare=False)
+    _squared_lengths: Any = field(default=None, repr=False, compare=False)  # `prepared` supplies these.
 
     name: ClassVar[str] = "l21"
     citation: ClassVar[str] = "kong2011"

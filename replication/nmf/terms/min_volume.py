@@ -17,13 +17,13 @@ class MinVolume(Term):
     That is the paper's ½λ log det(WᵀW + δI), less a constant that makes it nonnegative. Use it with `sum_to_one`.
     """
 
-    weight: float = 0.01
-    delta: float = 0.1
-    _squared_norm: float = field(default=1.0, repr=False)
+    weight: float = 0.001
+    delta: float = 0.01
+    _squared_norm: Any = field(default=None, repr=False)  # `prepared` supplies this.
 
     name: ClassVar[str] = "min-volume"
     citation: ClassVar[str] = "leplat2019"
-    search_ranges: ClassVar[SearchRanges] = {"weight": {"low": 1e-4, "high": 0.1, "log": True}}
+    search_ranges: ClassVar[SearchRanges] = {"weight": {"low": 1e-5, "high": 0.01, "log": True}}
 
     def __post_init__(self) -> None:
         checks.number("min-volume's weight", self.weight, 0)
