@@ -87,7 +87,8 @@ def impute(
         raise InputError("A given start may have seen the entries that are held out. Give init as a name, or none.")
     values, observed = _values_and_mask(V, mask)
     generator = checks.generator(rng)
-    draws = [hidden for _ in range(ROUNDS) if (hidden := gaps.held_out(observed, generator)).any()]
+    trusted = observed & _have_weight(options.get("weights"), values.shape)
+    draws = [hidden for _ in range(ROUNDS) if (hidden := gaps.held_out(observed, generator) & trusted).any()]
     seed = int(generator.integers(2**62))
 
     @collected()  # A trial may overfit, which is what its score is there to show.
@@ -103,8 +104,8 @@ def impute(
         error = error_with(ridge)
     else:
         start = trial(np.zeros_like(observed), init=None, max_epochs=0, starts=1)
-        ridge, error = _best_ridge(error_with, _strong_ridge(start.objective, values[observed]))
-    error_of_means = _held_out_error(values, draws, lambda hidden: _column_means(values, observed & ~hidden))
+        ridge, error = _best_ridge(error_with, _strong_ridge(start.objective, values[trusted]))
+    error_of_means = _held_out_error(values, draws, lambda hidden: _column_means(values, trusted & ~hidden))
 
     is_labelled = hasattr(V, "iloc")
     result = factorize(V if is_labelled else values, rank, mask=observed, rng=seed, l2=ridge, **options)
@@ -146,6 +147,15 @@ def _values_and_mask(V: Any, mask: Any) -> tuple[np.ndarray, np.ndarray]:
     if given.shape != values.shape or not np.isin(given, (0, 1)).all():
         raise InputError(f"mask must have V's shape, {values.shape}. Make it True where V was observed, else False.")
     return values, observed & given.astype(bool)
+
+
+def _have_weight(weights: object, shape: tuple[int, ...]) -> np.ndarray:
+    """An entry of weight 0 may hold anything, so no guess is scored against it."""
+    if weights is None:
+        return np.ones(shape, bool)
+    if (given := checks.array("weights", weights, 2)).shape != shape:
+        raise InputError(f"weights has shape {given.shape} and V has {shape}. Give each entry of V a weight.")
+    return given > 0
 
 
 def _strong_ridge(loss_at_start: float, entries: np.ndarray) -> float:

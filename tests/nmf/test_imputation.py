@@ -75,6 +75,12 @@ def test_held_out_gaps_are_as_long_as_the_real_ones_and_leave_most_of_the_data(t
     assert hidden.sum() / runs > min(length, 100 - length) / 4  # A held-out gap is cut short where it meets a real one.
 
 
+def test_entries_of_weight_zero_take_no_part_in_the_score():
+    is_junk = np.random.default_rng(2).random(V.shape) < 0.1
+    found = impute(V + 9999 * is_junk, 3, weights=1.0 * ~is_junk)
+    assert found.error < found.error_of_means / 3 < TRUTH.mean()
+
+
 def test_factors_that_are_no_better_than_the_means_are_called_so():
     noise = np.where(GAPS, np.nan, 10 + np.random.default_rng(1).random(V.shape))
     with pytest.warns(ResultWarning, match="column means give"):
