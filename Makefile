@@ -12,7 +12,7 @@ ERROR_FACTOR ?= 1.01
 PAPERS ?= kasai2018 ang2019 brunet2004
 
 .PHONY: figures sensitivity further-papers leaderboard qp-leaderboard test lint peers costs large million reading kernels
-.PHONY: tuner pages history compare check-suite
+.PHONY: published tuner pages history compare check-suite
 
 figures: .venv/.base
 	$(BIN)/replicate figures $(or $(ARGS),--jobs 2)
@@ -28,6 +28,10 @@ further-papers: .venv/.base
 	for paper in $(PAPERS); do \
 		$(BIN)/replicate figures --paper replication/papers/$$paper $(or $(ARGS),--out figures/$$paper --jobs 2) || exit; \
 	done
+
+published: .venv/.dev
+	$(BIN)/replicate run replication/papers/cai2011/study.toml --out figures/cai2011/tables --jobs 2
+	$(MAKE) further-papers PAPERS="cai2011 gaujoux2010"
 
 leaderboard: .venv/.peers
 	$(BIN)/replicate run benchmarks/leaderboard.toml $(or $(ARGS),--out figures/leaderboard --jobs 2)

@@ -1,7 +1,7 @@
 """How near the tuner's default comes to an exhaustive grid, for each stochastic solver on two small data sets.
 
-Both are scored on the tuning's seeds, and their winners again on fresh ones. The grid reaches beyond the declared ranges,
-as the tuner may.
+Both are scored on the tuning's seeds, and their winners again on fresh ones. The grid reaches beyond the declared
+ranges, as the tuner may.
 """
 
 import sys
@@ -14,7 +14,7 @@ import pandas as pd
 from replication import datasets, nmf
 from replication.experiments.runs.executors import executor
 from replication.experiments.runs.runner import Runner
-from replication.experiments.studies.solver_entries import Contestant
+from replication.experiments.studies.contestants import Contestant
 from replication.experiments.studies.study_file import Study, read_study
 from replication.experiments.studies.tuning import tune
 

@@ -58,13 +58,16 @@ def figures(
     paper: PaperFolder = None,
     data: Data = None,
     time_limit: TimeLimit = None,
+    no_titles: Annotated[bool, Option("--no-titles", help="Leave the titles out of the figures.")] = False,
 ) -> None:
     """Regenerate the figures and the verdicts."""
     from replication import papers
     from replication.experiments.paper.folder import make
     from replication.experiments.paper.options import Options
 
-    options = Options(_chosen_data(context, data), quick, settings, fresh, jobs, scheduler, paper, time_limit)
+    options = Options(
+        _chosen_data(context, data), quick, settings, fresh, jobs, scheduler, paper, time_limit, no_titles
+    )
     out = out or _default_folder(options.data, quick, settings, paper)
     make(papers.find(paper), names or [], options, out)
     pages(out)

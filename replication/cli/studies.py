@@ -15,7 +15,6 @@ from replication.datasets import qp_problems
 if TYPE_CHECKING:
     from replication.experiments.studies.running import Outcome
 
-TEMPLATE = Path(__file__).with_name("new_study")
 QP_NAMES = tuple(qp_problems.NAMES)
 DEFAULT_SOLVERS = {
     "qp": ["auto", "mu", "pgd", "eg"],
@@ -76,9 +75,13 @@ def _show(outcome: "Outcome") -> None:
     print(f"Wrote {outcome.folder}.{f' Open {page}.' if page.exists() else ''}", file=sys.stderr)
 
 
-def new(folder: Annotated[Path, Argument(metavar="DIR", help="The folder for the study.")]) -> None:
-    """Write a small working study, with a solver and a claim, to edit."""
-    sources = sorted(path for path in TEMPLATE.iterdir() if path.is_file())
+def new(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The folder for the study.")],
+    model: Annotated[bool, Option("--model", help="Write a term of the objective, in place of a solver.")] = False,
+) -> None:
+    """Write a small working study, with a solver or a model and a claim, to edit."""
+    template = Path(__file__).with_name("new_model" if model else "new_study")
+    sources = sorted(path for path in template.iterdir() if path.is_file())
     for source in sources:
         if (folder / source.name).exists():
             raise InputError(f"{folder / source.name} exists already, and is not overwritten. Name another folder.")

@@ -4,6 +4,7 @@
 """
 
 from importlib import import_module
+from typing import Any
 
 # The modules are imported on first use, so that a worker does not load the libraries for tables and figures.
 _HOMES = {
@@ -19,7 +20,7 @@ __all__ = [
 ]  # fmt: skip
 
 
-def __getattr__(name: str) -> object:
+def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -4,6 +4,7 @@ Importing this package imports none of those libraries.
 """
 
 from replication.peers.base import Peer
+from replication.peers.clusterers import KMeansOnData, NormalisedCut, PrincipalComponents
 from replication.peers.daqp import DAQP
 from replication.peers.osqp import OSQP
 from replication.peers.piqp import PIQP
@@ -21,6 +22,7 @@ NMF_PEERS: dict[str, type[Peer]] = {
     "rcppml": RcppML,
     "torchnmf": TorchNMF,
 }
+CLUSTERERS: dict[str, type[Peer]] = {"kmeans": KMeansOnData, "pca": PrincipalComponents, "spectral": NormalisedCut}
 QP_PEERS: dict[str, type[Peer]] = {"scipy": ScipyNNLS, "l-bfgs-b": LBFGSB, "daqp": DAQP, "piqp": PIQP, "osqp": OSQP}
 
-__all__ = ["NMF_PEERS", "QP_PEERS"]
+__all__ = ["CLUSTERERS", "NMF_PEERS", "QP_PEERS"]

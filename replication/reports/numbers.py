@@ -1,7 +1,7 @@
 """How numbers are written in tables."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 NO_VALUE = "n/a"
 
@@ -40,3 +40,20 @@ def p_value(value: float) -> str:
 def interval(estimate: float, low: float, high: float, write: Callable[[float], str] = number) -> str:
     """An estimate, followed by its interval if it has one."""
     return write(estimate) if math.isnan(low) else f"{write(estimate)} [{write(low)}, {write(high)}]"
+
+
+def decimals_for(values: Sequence[float]) -> int:
+    """The decimals that give the middle one of these values four digits, so that a table can have them throughout."""
+    sizes = sorted(abs(value) for value in values if math.isfinite(value) and value)
+    return min(max(3 - math.floor(math.log10(sizes[len(sizes) // 2])), 0), 6) if sizes else 0
+
+
+def plus_minus(value: float, deviation: float, decimals: int) -> str:
+    """A value with its deviation, if it has one. One that would be unreadable at these decimals gets an exponent."""
+    if math.isnan(value):
+        return NO_VALUE
+    has_exponent = abs(value) >= 1e6 or (decimals > 1 and 0 < abs(value) < 10.0 ** (1 - decimals))
+    forms = ("{:.2e}", "{:.0e}") if has_exponent else (f"{{:.{decimals}f}}",) * 2
+    return " ± ".join(
+        form.format(each) for form, each in zip(forms, (value, deviation), strict=True) if not math.isnan(each)
+    )

@@ -1,13 +1,15 @@
 """Tables that are ready for a reader, with bold cells and notes, as plain text, Markdown and booktabs LaTeX."""
 
 import textwrap
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import zip_longest
 
 from replication.reports import latex
 from replication.reports.tables import markdown
 
+MARKS = "†‡*"
 LINE_LENGTH = 96  # characters of \footnotesize that fit the text of the class `article`, when shrunk by a tenth or so
 LONGEST_TEXT = 26  # characters in a line of a cell of text, in LaTeX
 LONGEST_HEADING = 12  # the same for a heading, unless its column is wider
@@ -36,6 +38,10 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     title: str = ""
     notes: Sequence[str] = ()
+    names_in_tex: Mapping[str, str] = field(default_factory=dict)
+    """For a name that fills a cell or a heading, but for any marks after it, the TeX to write in its place."""
+    rules_above: Sequence[int] = ()
+    """The rows above which TeX draws a line."""
 
     def columns(self, positions: Sequence[int]) -> "Table":
         """The table with only these columns."""
@@ -136,7 +142,14 @@ def _stacked(lines: Sequence[str], alignment: str, baseline: str) -> str:
     return rf"\begin{{tabular}}[{baseline}]{{@{{}}{alignment}@{{}}}}{body}\end{{tabular}}"
 
 
-def _latex_cell(cell: Cell, alignment: str) -> str:
+def _in_tex(table: Table, text: str) -> str | None:
+    name = text.rstrip(MARKS)
+    return f"{{{table.names_in_tex[name]}}}{latex.text(text[len(name) :])}" if name in table.names_in_tex else None
+
+
+def _latex_cell(table: Table, cell: Cell, alignment: str) -> str:
+    if alignment == "l" and (name := _in_tex(table, cell.text)):
+        return name
     write = latex.text if alignment == "l" else latex.numbers
     lines = [write(line) for line in _lines(cell, alignment)]
     if cell.bold:
@@ -146,9 +159,11 @@ def _latex_cell(cell: Cell, alignment: str) -> str:
 
 def _tabular(table: Table) -> str:
     header = [
-        _stacked([latex.text(line) for line in _heading_lines(table, position)], alignment, "b")
+        _in_tex(table, table.header[position])
+        or _stacked([latex.text(line) for line in _heading_lines(table, position)], alignment, "b")
         for position, alignment in enumerate(table.alignment)
     ]
-    rows = [" & ".join(map(_latex_cell, row, table.alignment)) + r" \\" for row in table.rows]
+    rows = [" & ".join(map(partial(_latex_cell, table), row, table.alignment)) + r" \\" for row in table.rows]
+    rows = [rf"\midrule {row}" if number in table.rules_above else row for number, row in enumerate(rows)]
     opening = [rf"\begin{{tabular}}{{@{{}}{table.alignment}@{{}}}}", r"\toprule", " & ".join(header) + r" \\"]
     return "\n".join([*opening, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"])

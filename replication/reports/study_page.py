@@ -12,12 +12,13 @@ from replication.reports.paper_tables import Table
 
 @dataclass(frozen=True)
 class Picture:
-    """A figure whose files are `name` with the suffixes .png, .pdf and .csv."""
+    """A figure whose files are `name` with the suffixes .png and .pdf, and .csv if it has a table."""
 
     name: str
     title: str
     caption: str
     wide: bool = False
+    has_table: bool = True
 
 
 @dataclass(frozen=True)

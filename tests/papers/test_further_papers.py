@@ -7,7 +7,7 @@ import pytest
 from replication import papers
 from replication.experiments.paper.options import Options
 
-NAMES = ["kasai2018", "ang2019", "brunet2004"]
+NAMES = ["kasai2018", "ang2019", "brunet2004", "cai2011", "gaujoux2010"]
 
 
 def test_they_stay_out_of_the_offline_figures():

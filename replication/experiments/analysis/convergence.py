@@ -17,7 +17,7 @@ def sound_curves(results: Results, budget: str) -> pd.DataFrame:
     """The iterates of the runs that did not fail under this budget."""
     runs = results.runs[(results.runs.budget == budget) & ~results.runs.status.isin(FAILED)]
     numeric = dict.fromkeys(["epochs", "passes", "seconds", "error"], float)
-    return results.curves.merge(runs[RUN], on=RUN).astype(numeric)
+    return results.curves.merge(runs.loc[runs.error.notna(), RUN], on=RUN).astype(numeric)
 
 
 def thinned(costs: pd.Series, most: int = MOST_POINTS) -> np.ndarray:

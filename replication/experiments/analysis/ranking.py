@@ -8,16 +8,19 @@ from replication.experiments.analysis.results import Results
 
 
 def overall(results: Results, summary: pd.DataFrame) -> pd.DataFrame:
-    """A row for each label, the best first, from the summary of the error under one budget.
+    """A row for each label, the best first, from the summary of the ranking measure under one budget.
 
     Solvers are ordered by their mean rank over the problems, then by their failed runs, and then by `ratio_to_best`.
     That is the geometric mean of a solver's error over the lowest one, on the `complete_problems`: those on which none
-    of its runs failed. Friedman's test takes each data set once, since its ranks K are not independent of each other.
+    of its runs failed. A measure that has no ratios has the mean `gap_to_best` instead. Friedman's test takes
+    each data set once, since its ranks K are not independent of each other.
     """
-    complete_errors = summary.estimate.where(summary.complete)
+    measure, values = results.ranked_by, summary.estimate.where(summary.complete)
+    losses = (np.log(values) if measure.ratio_scale else values) * (-1 if measure.higher_is_better else 1)
+    behind, restored = ("ratio_to_best", np.exp) if measure.ratio_scale else ("gap_to_best", np.positive)
     rows = summary.assign(
         rank=summary.groupby("problem").place.rank(),
-        log_ratio=np.log(complete_errors / complete_errors.groupby(summary.problem).transform("min")),
+        lag=losses - losses.groupby(summary.problem).transform("min"),
         first=(summary.place == 1) & summary.complete,
         data=summary.problem.map({problem.title: problem.data for problem in results.problems}),
     )
@@ -25,7 +28,7 @@ def overall(results: Results, summary: pd.DataFrame) -> pd.DataFrame:
     table = pd.DataFrame(
         {
             "mean_rank": solvers["rank"].mean(),
-            "ratio_to_best": np.exp(solvers.log_ratio.mean()),
+            behind: restored(solvers.lag.mean()),
             "complete_problems": solvers.complete.sum(),
             "first_places": solvers["first"].sum(),
             "failed": solvers.failed.sum(),
@@ -35,7 +38,7 @@ def overall(results: Results, summary: pd.DataFrame) -> pd.DataFrame:
     table["tuned"] = pd.Series({entry.label: bool(entry.tuned) for entry in results.entries})
     table["friedman_p"] = statistics.friedman(rows.pivot_table(index="data", columns="label", values="rank"))
     # The rounding lets solvers that differ only by rounding share a place.
-    order = table[["mean_rank", "failed", "ratio_to_best"]].round(10).fillna(np.inf).apply(tuple, axis=1)
+    order = table[["mean_rank", "failed", behind]].round(10).fillna(np.inf).apply(tuple, axis=1)
     table = table.reset_index()
     table.insert(0, "place", [1 + sum(other < own for other in order) for own in order])
     table.insert(0, "budget", summary.budget.iloc[0])

@@ -1,6 +1,7 @@
 """A study's figures, each as PDF, PNG and the CSV of what it shows."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from matplotlib.figure import Figure
 from replication.core import wording
 from replication.experiments.analysis import convergence, statistics
 from replication.experiments.analysis.comparisons import SMALLEST_ERROR
-from replication.experiments.analysis.report_tables import provenance_notes, quick_notes
+from replication.experiments.analysis.report_tables import quick_notes
 from replication.experiments.analysis.results import FAILED, ProblemFacts, Results
 from replication.experiments.analysis.setup_paragraph import budget_phrase
 from replication.reports import charts, style
@@ -20,8 +21,7 @@ from replication.reports.tables import write_csv
 
 WITHIN = 0.01  # In the overview, a run has solved a problem when its error is within this share of the best one.
 LARGEST_DRAWN = 1e100  # A larger error is drawn as this one.
-MOST_BANDS = 8  # The ranges of more solvers than this would hide their lines.
-MOST_NOTICES = 3  # under an overview figure
+MOST_CURVES = 8  # A figure with more solvers than this shows only the leaders.
 _COST_AXES = {"epochs": "Epochs", "passes": "Passes over the data", "seconds": "Time (s)"}
 _FACTOR_AXES = {
     "epochs": "Epochs, as a multiple of the fewest",
@@ -42,6 +42,8 @@ class FigureWriter:
 
     results: Results
     folder: Path
+    order: Sequence[str] = ()
+    """The labels, the best first."""
 
     def curves(self, budget: str) -> list[Picture]:
         """The error against the budget's cost, for each problem."""
@@ -51,13 +53,15 @@ class FigureWriter:
         for problem in results.problems:
             own = iterates[iterates.problem == problem.title]
             table = convergence.budget_curves(own, budget, results.budgets[budget])
-            panel = self._error_panel(table, "label", budget, _COST_AXES[budget])
-            legend = self._legend(budget, problem)
-            figure = charts.column_lines(self._drawn(table), panel, "label", self._looks(), legend)
             title = f"{problem.title}, within {budget_phrase(results, budget)}"
             picture = Picture(f"curves-{budget}-{slugs[problem.title]}", title, self._curve_caption())
-            synthetic = ["Synthetic data."] if problem.synthetic else []
-            pictures.append(self._save(picture, figure, table, [*synthetic, *quick_notes(results)]))
+            if results.errors_compare:
+                drawn = _drawable(self._of_leaders(table))
+                panel = self._error_panel(drawn, "label", budget, _COST_AXES[budget])
+                figure = charts.column_lines(drawn, panel, "label", self._looks(), self._legend(budget, problem))
+                pictures.append(self.save(picture, figure, table))
+            elif len(table):
+                pictures.append(self.save(replace(picture, wide=True), self._own_panels(table, budget), table))
         return pictures
 
     def profiles(self, budget: str) -> list[Picture]:
@@ -66,66 +70,90 @@ class FigureWriter:
         for tolerance in dict.fromkeys(results.tolerances):
             table = convergence.profile(results, budget, tolerance)
             panel = Panel("factor", "share", log="x", steps=True, axes={"xlabel": _FACTOR_AXES[budget], **_SHARE_AXIS})
-            figure = charts.column_lines(table, panel, "label", self._looks(), self._legend(budget))
+            figure = charts.column_lines(self._of_leaders(table), panel, "label", self._looks(), self._legend(budget))
             nearness = f"{tolerance:g}" if results.measures[0].floor else f"{100 * tolerance:g}%"
             picture = Picture(
                 f"profile-{budget}-{str(tolerance).replace('.', '_')}",  # LaTeX may take a dot for the extension's.
                 f"Performance profile at a tolerance of {nearness}, within {budget_phrase(results, budget)}",
-                _profile_caption(nearness),
+                _profile_caption(nearness) + self._on_leaders(),
             )
-            pictures.append(self._save(picture, figure, table, provenance_notes(results)))
+            pictures.append(self.save(picture, figure, table))
         return pictures
 
     def overview(self) -> list[Picture]:
         """The page-wide figures `curves` and `profile`, for the first budget."""
         results = self.results
         budget = next(iter(results.budgets))
-        notes = list(results.notices[:MOST_NOTICES])
-        if len(results.notices) > MOST_NOTICES:
-            notes.append("index.html has further notices.")
-        notes += [note for note in provenance_notes(results) if note not in notes]
-
         curves = convergence.curves_by_epoch(convergence.sound_curves(results, budget))
         panels = []
         for problem in results.problems:
-            own = curves[curves.problem == problem.title]
+            own = self._of_leaders(curves[curves.problem == problem.title], "solver")
             panels.append(self._error_panel(own, "solver", "iteration", _COST_AXES["epochs"], problem.title))
             panels.append(self._error_panel(own, "solver", "seconds", _COST_AXES["seconds"], problem.title))
-        figure = charts.lines(self._drawn(curves), panels, looks=self._looks())
+        figure = charts.lines(_drawable(self._of_leaders(curves, "solver")), panels, looks=self._looks())
         if budget == "seconds":
             curves = curves.assign(budget=budget)  # This marks every row as one that depends on the clock.
         by_epoch = Picture("curves", "Error by epoch and by time", self._curve_caption(), wide=True)
-        self._save(by_epoch, figure, curves, [by_epoch.caption, *notes])
+        self.save(by_epoch, figure, curves)
 
         profile = statistics.profile(convergence.costs_by_start(results, budget, seconds_to_solve(results)))
         axes = {"xlabel": _FACTOR_AXES["seconds"], **_SHARE_AXIS}
         panel = Panel("seconds_factor", "seconds_share", log="x", axes=axes)
-        by_time = Picture("profile", "Performance profile of the time", _profile_caption(f"{WITHIN:.0%}"), wide=True)
-        self._save(by_time, charts.lines(profile, [panel], looks=self._looks()), profile, [by_time.caption, *notes])
+        caption = _profile_caption(f"{WITHIN:.0%}") + self._on_leaders()
+        by_time = Picture("profile", "Performance profile of the time", caption, wide=True)
+        self.save(by_time, charts.lines(self._of_leaders(profile, "solver"), [panel], looks=self._looks()), profile)
         return [by_epoch, by_time]
 
     def column_figure(self, picture: Picture, table: pd.DataFrame, panel: Panel) -> Picture:
-        """One panel with a line for each `label` of the table."""
-        names = {label: label for label in table.label.unique()}
-        figure = charts.column_lines(table, panel, "label", self._looks(), names)
-        return self._save(picture, figure, table, quick_notes(self.results))
+        """One panel with a line for each of the first values of `label` in the table."""
+        labels = list(table.label.unique())
+        if len(labels) > MOST_CURVES:
+            picture = replace(picture, caption=f"{picture.caption} The first {MOST_CURVES} are shown; the CSV has all.")
+        names = {label: label for label in labels[:MOST_CURVES]}
+        looks = self._looks() if names.keys() <= self._looks().keys() else style.distinct_looks(names)
+        return self.save(
+            picture, charts.column_lines(table[table.label.isin(names)], panel, "label", looks, names), table
+        )
 
-    def _save(self, picture: Picture, figure: Figure, table: pd.DataFrame, notes: list[str]) -> Picture:
+    def save(self, picture: Picture, figure: Figure, table: pd.DataFrame | None) -> Picture:
+        """Nothing is written into a figure but the mark of a quick run, and its title if the study asks for that."""
         title = picture.title if self.results.titled_figures else ""
-        style.save(figure, self.folder / picture.name, title, " ".join(notes))
-        write_csv(self.folder / f"{picture.name}.csv", table, digits=7)
-        return picture
+        style.save(figure, self.folder / picture.name, title, " ".join(quick_notes(self.results)))
+        if table is not None:
+            write_csv(self.folder / f"{picture.name}.csv", table, digits=7)
+        return replace(picture, has_table=table is not None)
 
-    def _drawn(self, curves: pd.DataFrame) -> pd.DataFrame:
-        hidden = [] if len(self.results.entries) <= MOST_BANDS else ["error_low", "error_high"]
-        return _drawable(curves).drop(columns=hidden)
+    @property
+    def leaders(self) -> list[str]:
+        """The labels that a figure shows, in the study's order. The reference is always among them."""
+        labels = [entry.label for entry in self.results.entries]
+        ranked = dict.fromkeys(filter(None, [self.results.reference, *self.order, *labels]))
+        return [label for label in labels if label in list(ranked)[:MOST_CURVES]]
+
+    def _of_leaders(self, table: pd.DataFrame, series: str = "label") -> pd.DataFrame:
+        return table[table[series].isin(self.leaders)]
+
+    def _on_leaders(self) -> str:
+        return (
+            f" Only the {MOST_CURVES} leaders are drawn; the CSV has all."
+            if len(self.results.entries) > MOST_CURVES
+            else ""
+        )
 
     def _curve_caption(self) -> str:
-        shown = "Median and range" if len(self.results.entries) <= MOST_BANDS else "Median"
-        return f"{shown} over seeds; failed runs are left out."
+        caption = "Median and range over seeds; failed runs are left out."
+        return caption + (self._on_leaders() if self.results.errors_compare else " Each entry has its own objective.")
+
+    def _own_panels(self, table: pd.DataFrame, budget: str) -> Figure:
+        """Objectives that differ share no axis."""
+        panels = [
+            replace(self._error_panel(own, "label", budget, _COST_AXES[budget]), title=label, where={"label": label})
+            for label, own in table.groupby("label", sort=False)
+        ]
+        return charts.lines(_drawable(table), panels, "label", 2 if len(panels) < 5 else 3, looks=self._looks())
 
     def _looks(self) -> style.Looks:
-        return style.distinct_looks(entry.label for entry in self.results.entries)
+        return style.distinct_looks(dict.fromkeys([*self.leaders, *(entry.label for entry in self.results.entries)]))
 
     def _legend(self, budget: str, problem: ProblemFacts | None = None) -> dict[str, str]:
         """Each label, with the count of its failed runs if it has any."""
@@ -133,9 +161,9 @@ class FigureWriter:
         if problem:
             runs = runs[runs.problem == problem.title]
         names = {}
-        for entry in self.results.entries:
-            failed = runs.status[runs.label == entry.label].isin(FAILED)
-            names[entry.label] = f"{entry.label} ({failed.sum()}/{len(failed)} failed)" if failed.any() else entry.label
+        for label in self.leaders:
+            failed = runs.status[runs.label == label].isin(FAILED)
+            names[label] = f"{label} ({failed.sum()}/{len(failed)} failed)" if failed.any() else label
         return names
 
     def _error_panel(self, curves: pd.DataFrame, series: str, cost: str, cost_label: str, problem: str = "") -> Panel:
@@ -148,17 +176,20 @@ class FigureWriter:
             by_solver = curves.groupby(series).error
             early = curves[curves.error != by_solver.transform("first")].groupby(series).error.first().median()
             least, most = curves.error_low.min(), np.fmax(by_solver.last().max(), early)
-            if self.results.measures[0].floor or most > 3 * least:
+            if least > 0 and (self.results.measures[0].floor or most > 3 * least):
                 log += "y"
                 axes["ylim"] = (least / (most / least) ** 0.04 / 1.05, most * (most / least) ** 0.08 * 1.05)
-            elif most > least * (1 + 1e-9):
+            elif most > least + 1e-9 * abs(least):
                 axes["ylim"] = (least - 0.04 * (most - least), most + 0.08 * (most - least))
-        return Panel(cost, "error", problem, {"problem": problem} if problem else {}, log, axes)
+        return Panel(
+            cost, "error", problem and self.results.heading(problem), {"problem": problem} if problem else {}, log, axes
+        )
 
 
 def _drawable(curves: pd.DataFrame) -> pd.DataFrame:
     """An error of zero would vanish from a logarithmic axis, and the ticks of one that reaches 1e300 overflow."""
-    return curves.assign(**curves[["error", "error_low", "error_high"]].clip(SMALLEST_ERROR, LARGEST_DRAWN))
+    errors = curves[["error", "error_low", "error_high"]]
+    return curves.assign(**errors.mask(errors.abs() < SMALLEST_ERROR, SMALLEST_ERROR).clip(upper=LARGEST_DRAWN))
 
 
 def _profile_caption(nearness: str) -> str:

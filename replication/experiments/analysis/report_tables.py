@@ -1,6 +1,7 @@
 """A study's statistics as tables for a reader."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,17 +11,33 @@ from replication.experiments.analysis import comparisons
 from replication.experiments.analysis.results import FAILED, Measure, Results
 from replication.experiments.analysis.setup_paragraph import budget_phrase, pairing_sentence
 from replication.reports import numbers
-from replication.reports.paper_tables import Cell, Table
+from replication.reports.paper_tables import MARKS, Cell, Table
 
 UNTUNED, UNSETTLED = "†", "‡"
 LONGEST_MESSAGE = 300  # characters of a failure's message in a ranking; the page and runs.csv have all of it
-_RANKING_RULE = (
-    "On each problem the solvers are ranked by their failed runs, and then by their mean error. Places follow the mean "
-    "rank. The ratio to the best error is a geometric mean over the problems on which none of the solver's runs failed."
-)
 
 
-def _marked_labels(results: Results, budget: str | None = None) -> dict[str, str]:
+def _ranking_rule(measure: Measure) -> str:
+    by = "error" if measure.column == "error" else f"“{measure.label}”"
+    behind = (
+        f"The ratio to the best {by} is a geometric mean" if measure.ratio_scale else "The gap to the best is a mean"
+    )
+    return (
+        f"On each problem the solvers are ranked by their failed runs, and then by their mean {by}. Places follow the "
+        f"mean rank. {behind} over the problems on which none of the solver's runs failed."
+    )
+
+
+def showing_solvers(results: Results, table: Table) -> Table:
+    """The table with what must go wherever it goes: the caveats of the solvers in it, and the mark of a quick run."""
+    texts = [*table.header, *(cell.text for row in table.rows for cell in row)]
+    shown = {text.rstrip(MARKS) for text in texts}
+    entries = [each for each in results.entries if each.label in shown or f"against {each.label}" in table.title]
+    caveats = dict.fromkeys(caveat for entry in entries for caveat in entry.caveats)
+    return replace(table, notes=[*table.notes, *caveats, *quick_notes(results)], names_in_tex=results.names_in_tex)
+
+
+def marked_labels(results: Results, budget: str | None = None) -> dict[str, str]:
     unsettled = results.unsettled(budget)
     return {
         entry.label: entry.label + (UNTUNED if not entry.tuned else UNSETTLED if entry.label in unsettled else "")
@@ -28,118 +45,96 @@ def _marked_labels(results: Results, budget: str | None = None) -> dict[str, str
     }
 
 
-def _notes_on_marks(results: Results, budget: str | None = None) -> list[str]:
+def notes_on_marks(results: Results, budget: str | None = None) -> list[str]:
     notes = [] if all(entry.tuned for entry in results.entries) else [f"{UNTUNED} Ran untuned."]
     return [*notes, f"{UNSETTLED} Its tuning has not settled."] if results.unsettled(budget) else notes
 
 
 def provenance_notes(results: Results) -> list[str]:
-    """What a table that is copied out of its folder must still tell its reader."""
     synthetic = list(dict.fromkeys(problem.data for problem in results.problems if problem.synthetic))
     if all(problem.synthetic for problem in results.problems):
-        return ["Synthetic data.", *quick_notes(results)]
-    notes = [f"Synthetic data: {listed(synthetic)}."] if synthetic else []
-    return notes + quick_notes(results)
+        return ["Synthetic data."]
+    return [f"Synthetic data: {listed(synthetic)}."] if synthetic else []
 
 
 def quick_notes(results: Results) -> list[str]:
     return [notice for notice in results.notices if notice.lower().startswith(("quick run", "a quick run"))]
 
 
-def means(results: Results, budget: str, measure: Measure, summary: pd.DataFrame) -> Table:
-    """Solvers by problems. Problems to which the measure does not apply are left out, unless that leaves none."""
-    problems = dict(list(summary.groupby("problem", sort=False)))
-    applicable = {title: part for title, part in problems.items() if comparisons.applies(part)} or problems
-    columns = [[Cell(label) for label in _marked_labels(results).values()]]
-    for part in applicable.values():
-        # A mean that is printed just like the best one is in bold too.
-        best = {numbers.number(value) for value in part.estimate[part.complete & (part.place == 1)]}
-        cells = [(_mean_text(row), row.complete) for _, row in part.iterrows()]
-        columns.append([Cell(text, bold=complete and text in best) for text, complete in cells])
-    note = (
-        f"{'Geometric mean' if measure.ratio_scale else 'Mean'} over {counted(len(results.seeds), 'seed')}; "
-        f"{'higher' if measure.higher_is_better else 'lower'} is better, and the best is in bold."
-    )
-    if summary.failed.any():
-        note += " A mean leaves out the failed runs that are counted beside it, and is then never in bold."
-    if absent := [title for title in problems if title not in applicable]:
-        note += f" There is no value for {'; '.join(absent)}."
-    return Table(
-        header=["Solver", *applicable],
-        alignment="l" + "r" * len(applicable),
-        rows=list(zip(*columns, strict=True)),
-        title=f"{measure.label} within {budget_phrase(results, budget)}",
-        notes=[" ".join([note, *_notes_on_marks(results), *provenance_notes(results)])],
-    )
-
-
-def _mean_text(row: pd.Series) -> str:
-    if row.failed == row.runs:
-        return f"{row.failed}/{row.runs} failed"
-    text = numbers.number(row.estimate)
-    if row.failed:
-        text += f" ({row.failed}/{row.runs} failed)"
-    missing = row.runs - row.failed - row["values"]
-    if missing and row["values"]:
-        text += f" ({missing}/{row.runs} missing)"
-    return text
-
-
 def overall_ranking(results: Results, budget: str, ranking: pd.DataFrame) -> Table:
-    labels, problems, rows = _marked_labels(results), len(results.problems), []
+    labels, problems, rows = marked_labels(results), len(results.problems), []
     for _, row in ranking.iterrows():
         rows.append(
             [
                 Cell(str(row.place)),
                 Cell(labels[row.label]),
                 Cell(f"{row.mean_rank:.2f}", bold=row.mean_rank == ranking.mean_rank.min() and not row.failed),
-                Cell(_ratio_text(row, problems)),
+                Cell(_behind_text(results.ranked_by, row, problems)),
                 Cell(str(row.first_places)),
                 Cell(f"{row.failed} of {row.runs}"),
             ]
         )
-    note = _RANKING_RULE
+    note = _ranking_rule(results.ranked_by)
     if not np.isnan(p := ranking.friedman_p.iloc[0]):
         data_sets = len({problem.data for problem in results.problems})
         stated = "p < 0.001" if p < 0.001 else f"p = {numbers.p_value(p)}"
         note += f" Friedman's test that all solvers rank alike, over {data_sets} data sets, gives {stated}."
     return Table(
-        header=["Place", "Solver", "Mean rank", "Ratio to the best", "First places", "Failed runs"],
+        header=["Place", "Solver", "Mean rank", f"{_behind(results)} to the best", "First places", "Failed runs"],
         alignment="rlrrrr",
         rows=rows,
         title=f"Ranking over {counted(problems, 'problem')}, within {budget_phrase(results, budget)}",
-        notes=[" ".join([note, *_notes_on_marks(results)])],
+        notes=[" ".join([note, *notes_on_marks(results)])],
     )
 
 
-def _ratio_text(row: pd.Series, problems: int) -> str:
-    ratio = numbers.ratio(row.ratio_to_best)
+def _behind(results: Results) -> str:
+    return "Ratio" if results.ranked_by.ratio_scale else "Gap"
+
+
+def shown_scale(measure: Measure) -> int:
+    return 100 if measure.in_percent else 1
+
+
+def shown_label(measure: Measure) -> str:
+    return f"{measure.label} (%)" if measure.in_percent else measure.label
+
+
+def _behind_text(measure: Measure, row: pd.Series, problems: int) -> str:
+    ratio = (
+        numbers.ratio(row.ratio_to_best)
+        if measure.ratio_scale
+        else numbers.number(shown_scale(measure) * row.gap_to_best, 3)
+    )
     return f"{ratio} (on {row.complete_problems} of {problems})" if 0 < row.complete_problems < problems else ratio
 
 
 def standings(results: Results, rankings: pd.DataFrame) -> Table:
     """The overall rankings of all budgets side by side, in the order of each solver's mean place."""
-    labels, problems, rows = _marked_labels(results), len(results.problems), []
+    labels, problems, rows = marked_labels(results), len(results.problems), []
     solvers = rankings.groupby("label", sort=False)
     for label in solvers.place.mean().sort_values(kind="stable").index:
         own, cells = solvers.get_group(label), [Cell(labels[label])]
         for _, row in own.iterrows():
-            cells += [Cell(str(row.place), bold=row.place == 1 and not row.failed), Cell(_ratio_text(row, problems))]
+            cells += [
+                Cell(str(row.place), bold=row.place == 1 and not row.failed),
+                Cell(_behind_text(results.ranked_by, row, problems)),
+            ]
         rows.append([*cells, Cell(f"{own.failed.sum()} of {own.runs.sum()}")])
     limits = [budget_phrase(results, budget).removesuffix(" over the data") for budget in results.budgets]
-    headings = [heading for limit in limits for heading in (f"Place, {limit}", "Ratio")]
+    headings = [heading for limit in limits for heading in (f"Place, {limit}", _behind(results))]
     size = f"{counted(problems, 'problem')}, {counted(len(results.seeds), 'seed')}."
     return Table(
         header=["Solver", *headings, "Failed runs"],
         alignment="l" + "r" * (len(headings) + 1),
         rows=rows,
-        notes=[" ".join([size, _RANKING_RULE, *_notes_on_marks(results), *provenance_notes(results)])],
+        notes=[" ".join([size, _ranking_rule(results.ranked_by), *notes_on_marks(results)])],
     )
 
 
 def problem_rankings(results: Results, budget: str, summary: pd.DataFrame) -> list[Table]:
     """For each problem, the solvers in the order of their places, each paired against the first."""
-    error = results.measures[0]
+    error, scale = results.ranked_by, shown_scale(results.ranked_by)
     runs = results.runs[results.runs.budget == budget]
     failed = runs.status.isin(FAILED)
     seconds = runs[~failed].groupby(["problem", "label"]).seconds.median()
@@ -155,7 +150,7 @@ def problem_rankings(results: Results, budget: str, summary: pd.DataFrame) -> li
             texts = [
                 str(row.place),
                 row.label + (UNSETTLED if row.label in results.unsettled(budget, str(problem)) else ""),
-                numbers.interval(row.estimate, row.low, row.high),
+                numbers.interval(scale * row.estimate, scale * row.low, scale * row.high),
                 "" if row.label == first else numbers.interval(*effect, _effect_writer(error)),
                 numbers.number(seconds.get((problem, row.label), np.nan), 3),
                 failures.get((problem, row.label), ""),
@@ -164,12 +159,14 @@ def problem_rankings(results: Results, budget: str, summary: pd.DataFrame) -> li
         header = [
             "Place",
             "Solver",
-            "Objective [95%]" if error.label == "Objective" else "Error [95%]",
+            f"{'Error' if error.column == 'error' and error.label != 'Objective' else shown_label(error)} [95%]",
             against,
             "Seconds",
             "Failures",
         ]
-        tables.append(Table(header, "rlrrrl", rows, title=f"{problem}, within {budget_phrase(results, budget)}"))
+        tables.append(
+            Table(header, "rlrrrl", rows, title=f"{results.heading(problem)}, within {budget_phrase(results, budget)}")
+        )
     return tables
 
 
@@ -204,16 +201,16 @@ def with_failures_as_notes(table: Table) -> Table:
         [place, Cell(solver.text + "*") if whole[-1].text else solver, *others]
         for (place, solver, *others), whole in zip(narrow.rows, table.rows, strict=True)
     ]
-    return Table(narrow.header, narrow.alignment, rows, table.title, [f"* {note}" for note in notes])
+    return replace(narrow, rows=rows, notes=[*(f"* {note}" for note in notes), *table.notes])
 
 
 def _effect_writer(measure: Measure) -> Callable[[float], str]:
-    return numbers.ratio if measure.ratio_scale else numbers.difference
+    return numbers.ratio if measure.ratio_scale else lambda value: numbers.difference(shown_scale(measure) * value)
 
 
 def differences(results: Results, budget: str, measure: Measure, table: pd.DataFrame) -> list[Table]:
     """A table for each problem, with each solver's effect against the reference."""
-    labels, tables = _marked_labels(results), []
+    labels, tables = marked_labels(results), []
     for problem, part in table.groupby("problem", sort=False):
         rows = []
         for row in part.itertuples():
@@ -227,7 +224,7 @@ def differences(results: Results, budget: str, measure: Measure, table: pd.DataF
                 header=["Solver", f"{first.effect.capitalize()} [95%]", "Holm's p", "Failed runs", "Outcome"],
                 alignment="lrrrl",
                 rows=rows,
-                title=f"{problem}: {measure.label} within {budget_phrase(results, budget)}, "
+                title=f"{results.heading(problem)}: {shown_label(measure)} within {budget_phrase(results, budget)}, "
                 f"against {labels[first.reference]}",
                 notes=[f"The reference {failed}"] if first.reference_failed else [],
             )
@@ -242,7 +239,7 @@ def difference_notes(results: Results) -> list[str]:
         "is incomplete if a run of either gave no value; its numbers then rest on the other seeds alone. It is "
         "inconclusive if the loser's tuning has not settled."
     )
-    return [" ".join([pairing_sentence(results), reading, *_notes_on_marks(results)])]
+    return [" ".join([pairing_sentence(results), reading, *notes_on_marks(results)])]
 
 
 def failures(results: Results) -> Table:

@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from replication.experiments.problems.interface import FAILED
 from replication.experiments.problems.measuring import Measure
 from replication.experiments.tuning.records import TunedEntry
+from replication.reports import latex
 
 __all__ = ["FAILED", "EntryFacts", "Measure", "ProblemFacts", "Results"]
 
@@ -28,6 +31,13 @@ class ProblemFacts:
     init: str = "random"
     options: tuple[str, ...] = ()
     """A phrase for each loss, penalty or constraint that is not the default."""
+    detail: str = ""
+    """What tells it from the other problems of its data, such as "K = 10"."""
+
+    @property
+    def heading(self) -> str:
+        """Its plain name, for a table."""
+        return ", ".join(filter(None, [self.data + (" (synthetic)" if self.synthetic else ""), self.detail]))
 
 
 @dataclass(frozen=True)
@@ -40,7 +50,7 @@ class EntryFacts:
     """The names of the settings that were tuned. It ran untuned if there are none."""
     trials: int = 0
     """The most trials that it used on one problem and budget."""
-    citation: str | None = None
+    citations: tuple[str, ...] = ()
     library: str | None = None
     """The name and version of a peer's library."""
     settings: str = ""
@@ -48,6 +58,19 @@ class EntryFacts:
     parent: str | None = None
     """For an ablation, the label whose tuned settings it kept."""
     caveats: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()
+    """A phrase for each part of an objective of its own."""
+    entry: str = ""
+    point: Mapping[str, object] = field(default_factory=dict)
+    """Its place in the sweep of its `entry`."""
+    label_tex: str = ""
+    """The name of its entry in TeX."""
+
+
+class Components(NamedTuple):
+    W: np.ndarray
+    image_shape: tuple[int, int] | None
+    row_labels: Sequence[str] | None
 
 
 @dataclass(frozen=True)
@@ -71,7 +94,7 @@ class Results:
     budgets: Mapping[str, float]
     """The limit for each of "epochs", "passes" and "seconds" that the study sets."""
     measures: Sequence[Measure]
-    """The first one is `error`, by which solvers are tuned and ranked."""
+    """The first one is `error`."""
     problems: Sequence[ProblemFacts]
     entries: Sequence[EntryFacts]
     seeds: Sequence[int]
@@ -94,6 +117,30 @@ class Results:
     titled_figures: bool = False
     about_peers: str = ""
     """A sentence on how the answers of other libraries are scored."""
+    rank_by: str = "error"
+    """The column by which solvers are tuned and ranked."""
+    errors_compare: bool = True
+    """It is False if the entries minimise different objectives."""
+    clusters: str = "strongest"
+    components: Mapping[tuple[str, str], Components] = field(default_factory=dict)
+    """Those of the first seed and budget, by problem and label."""
+
+    @property
+    def ranked_by(self) -> Measure:
+        return next(measure for measure in self.measures if measure.column == self.rank_by)
+
+    @property
+    def compared_measures(self) -> Sequence[Measure]:
+        return self.measures if self.errors_compare else self.measures[1:]
+
+    @property
+    def names_in_tex(self) -> dict[str, str]:
+        """The TeX for each label whose entry gives one. The settings of a sweep follow it as text."""
+        named = (entry for entry in self.entries if entry.label_tex)
+        return {each.label: each.label_tex + latex.text(each.label.removeprefix(each.entry)) for each in named}
+
+    def heading(self, title: object) -> str:
+        return next(problem.heading for problem in self.problems if problem.title == title)
 
     def unsettled(self, budget: str | None = None, problem: str | None = None) -> set[str]:
         """The labels with a search that has not settled, under this budget and on this problem if they are given."""

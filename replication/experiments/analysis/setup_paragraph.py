@@ -1,6 +1,6 @@
 """The paragraph that states a study's set-up, and the phrases that it shares with captions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from replication.core.wording import counted, listed
@@ -21,6 +21,10 @@ class Citation:
     keys: tuple[str, ...]
 
 
+class Label(str):
+    """A solver's label, which may have a form of its own in TeX."""
+
+
 Phrase = list[str | Citation]
 
 
@@ -31,11 +35,28 @@ def budget_phrase(results: Results, budget: str) -> str:
 
 
 def paragraph(results: Results) -> Phrase:
-    return [*_solvers(results), *_data(results), _runs(results), _tuning(results), *_machine(results), _tests(results)]
+    return [
+        *_solvers(results),
+        *_data(results),
+        _runs(results),
+        _tuning(results),
+        *_machine(results),
+        _tests(results),
+        *_caveats(results),
+    ]
 
 
-def as_latex(phrase: Phrase) -> str:
-    parts = [latex.text(part) if isinstance(part, str) else rf"~\cite{{{','.join(part.keys)}}}" for part in phrase]
+def _caveats(results: Results) -> Phrase:
+    return [f" {caveat}" for caveat in dict.fromkeys(caveat for entry in results.entries for caveat in entry.caveats)]
+
+
+def as_latex(phrase: Phrase, names_in_tex: Mapping[str, str]) -> str:
+    def written(part: str | Citation) -> str:
+        if isinstance(part, Citation):
+            return rf"~\cite{{{','.join(part.keys)}}}"
+        return f"{{{names_in_tex[part]}}}" if isinstance(part, Label) and part in names_in_tex else latex.text(part)
+
+    parts = map(written, phrase)
     # TeX may widen the spaces of this paragraph, rather than let a long name run into the margin.
     return "\\begin{sloppypar}\n" + "".join(parts) + "\n\\end{sloppypar}\n"
 
@@ -71,9 +92,9 @@ def _list(items: Sequence[Phrase]) -> Phrase:
 def _solvers(results: Results) -> Phrase:
     items: list[Phrase] = []
     for entry in results.entries:
-        name = f"{entry.label} ({entry.library})" if entry.library else entry.label
-        name += f" with {entry.settings}" if entry.settings else ""
-        items.append([name, *_cite(results, [entry.citation])])
+        details = [*entry.options, *filter(None, [entry.settings])]
+        rest = (f" ({entry.library})" if entry.library else "") + (f" with {listed(details)}" if details else "")
+        items.append([Label(entry.label), rest, *_cite(results, entry.citations)])
     return ["We compare " if len(items) > 1 else "We run ", *_list(items), ". "]
 
 
@@ -85,7 +106,7 @@ def _data(results: Results) -> Phrase:
     for name, problems in data_sets.items():
         facts = ["synthetic"] if problems[0].synthetic else []
         facts.append(problems[0].size)
-        if ranks := [str(problem.rank) for problem in problems if problem.rank is not None]:
+        if ranks := list(dict.fromkeys(str(problem.rank) for problem in problems if problem.rank is not None)):
             facts.append(f"{'rank' if len(ranks) == 1 else 'ranks'} {listed(ranks)}")
         facts += problems[0].options
         if problems[0].init != "random":
@@ -101,8 +122,17 @@ def _runs(results: Results) -> str:
     clipping = results.about_peers if any(entry.library for entry in results.entries) else ""
     return (
         f"Each problem is solved from {counted(len(results.seeds), 'seed')}, and for each seed all solvers are given "
-        f"the same starting point. A run is judged by its last iterate within {limit}. {clipping}"
+        f"the same starting point. A run is judged by its last iterate within {limit}. {clipping}{_scoring(results)}"
     )
+
+
+def _scoring(results: Results) -> str:
+    sentences = ""
+    if results.clusters == "kmeans":
+        sentences += "Clusters come from k-means on H, once the columns of W have unit length. "
+    if results.rank_by != "error":
+        sentences += f"Solvers are tuned and ranked by “{results.ranked_by.label}”. "
+    return sentences
 
 
 def _tuning(results: Results) -> str:
@@ -134,7 +164,7 @@ def _tuned_settings(results: Results, entry: EntryFacts) -> str:
 
 
 def _machine(results: Results) -> Phrase:
-    cited = {entry.citation for entry in results.entries}
+    cited = {key for entry in results.entries for key in entry.citations}
     cited |= {key for problem in results.problems for key in problem.citations}
     software = _cite(results, [key for key in results.bibliography if key not in cited])
     machine = f", on {results.machine}" if results.machine else ""

@@ -7,6 +7,7 @@ import pandas as pd
 
 from replication.core import files, wording
 from replication.experiments.analysis.report_figures import FigureWriter
+from replication.experiments.analysis.report_tables import showing_solvers
 from replication.experiments.analysis.results import Results
 from replication.experiments.analysis.setup_paragraph import budget_phrase
 from replication.reports.charts import Panel
@@ -15,7 +16,7 @@ from replication.reports.study_page import Picture, Section
 
 
 def write(results: Results, folder: Path) -> list[Section]:
-    tables = [tuned_values(results, budget) for budget in results.budgets]
+    tables = [showing_solvers(results, tuned_values(results, budget)) for budget in results.budgets]
     files.write_text(folder / "settings.tex", as_latex(tables))
     files.write_text(folder / "settings.md", "\n".join(map(as_markdown, tables)))
     if not results.searches:
@@ -33,7 +34,7 @@ def tuned_values(results: Results, budget: str) -> Table:
             tuned = (f"{name}={value}" for name, value in search["settings"].items())
             settled = {True: "yes", False: "no", None: ""}[search.get("settled")]
             settings = ", ".join(filter(None, [*tuned, entry.settings]))
-            rows.append([entry.label, search["data"], settings, str(search["trials"]), settled])
+            rows.append([entry.label, results.heading(search["data"]), settings, str(search["trials"]), settled])
         if not searches:
             kept = f"as {entry.parent}" if entry.parent and entry.tuned else entry.settings or "the defaults"
             rows.append([entry.label, "all", kept, "0", ""])
@@ -43,9 +44,9 @@ def tuned_values(results: Results, budget: str) -> Table:
 
 
 def _draw(results: Results, budget: str, folder: Path) -> list[Picture]:
-    measure, pictures = results.measures[0], []
+    measure, pictures = results.ranked_by, []
     best_so_far = np.fmax.accumulate if measure.higher_is_better else np.fmin.accumulate
-    slugs = wording.slugs(problem.title for problem in results.problems)
+    slugs = wording.slugs(problem.heading for problem in results.problems)
     for problem in results.problems:
         parts = []
         for search in results.searches:
@@ -54,10 +55,11 @@ def _draw(results: Results, budget: str, folder: Path) -> list[Picture]:
                 columns = {"trial": np.arange(1, len(scores) + 1), "score": scores, "best": best_so_far(scores)}
                 parts.append(pd.DataFrame({"budget": budget, "label": search["solver"], **columns}))
         if parts:
+            parts.sort(key=lambda part: part.best.fillna(np.inf).iloc[-1] * (-1 if measure.higher_is_better else 1))
             table = pd.concat(parts, ignore_index=True)
             log = "y" if measure.ratio_scale and table.best.max() > 3 * table.best.min() else ""
             panel = Panel("trial", "best", log=log, steps=True, axes={"ylabel": f"{measure.label}, best so far"})
             title = f"The tuning on {problem.title}, within {budget_phrase(results, budget)}"
-            picture = Picture(f"tuning-{budget}-{slugs[problem.title]}", title, "The mean over the tuning's seeds.")
+            picture = Picture(f"tuning-{budget}-{slugs[problem.heading]}", title, "The mean over the tuning's seeds.")
             pictures.append(FigureWriter(results, folder).column_figure(picture, table, panel))
     return pictures

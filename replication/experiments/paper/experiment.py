@@ -192,12 +192,12 @@ class Experiment:
         notes = [f"Data: {'; '.join(data)}."] if data else []
         solvers = set(table.get("solver", ()))
         notes += [caveat for solver, caveat in self.paper.caveats.items() if solver in title or solver in solvers]
-        if self.options.quick:
-            notes.append("QUICK RUN: too few seeds and iterations to cite.")
         if warning:
             notes.append("Times are unreliable: see manifest.json.")
             print(f"Warning: {name}: {warning}", file=sys.stderr)
-        reports.save(figure, out / name, title, " ".join(notes))
+        caption, is_titled = " ".join([caption, *notes]), self.paper.figure_titles and not self.options.no_titles
+        mark = "QUICK RUN: too few seeds and iterations to cite." if self.options.quick else ""
+        reports.save(figure, out / name, title if is_titled else "", mark)
         write_csv(out / f"{name}.csv", table)
         self._figures.append({"name": name, "title": title, "caption": caption, "data": data, "warning": warning})
         self._write_record()

@@ -29,6 +29,7 @@ class Options:
     paper: str | None = None
     """The folder of a paper outside the package."""
     time_limit: float | None = None
+    no_titles: bool = False
     out: str = "results/notebooks"
 
     def __post_init__(self) -> None:
@@ -58,14 +59,14 @@ class Options:
         recorded: Recorded = {**self.sources(papers), "quick": self.quick, "settings": self.settings}
         if self.paper:
             recorded["paper"] = files.relative(self.paper, folder)
-        return recorded
+        return recorded | ({"--no-titles": True} if self.no_titles else {})
 
     @classmethod
     def from_recorded(cls, recorded: Recorded, folder: Path) -> "Options":
         data = {role: str(source) for role, source in recorded.items() if role not in RESERVED_ROLES}
         settings = str(recorded["settings"]) if recorded["settings"] else None
         paper = str(folder.resolve() / str(recorded["paper"])) if "paper" in recorded else None
-        return cls(data, bool(recorded["quick"]), settings, paper=paper)
+        return cls(data, bool(recorded["quick"]), settings, paper=paper, no_titles="--no-titles" in recorded)
 
     def command(self, names: Sequence[str]) -> str:
         """The command line that gives these options."""

@@ -15,7 +15,12 @@ from replication.experiments.toml_files import Count, Mistake, Model, read_toml,
 from replication.experiments.verdicts import claims_in
 
 FILE_NAME = "paper.toml"
-RESERVED_ROLES = ("quick", "settings", "paper")  # A manifest keeps these options beside the roles of the data.
+RESERVED_ROLES = (
+    "quick",
+    "settings",
+    "paper",
+    "--no-titles",
+)  # A manifest keeps these options beside the roles of the data.
 
 
 class Role(Model):
@@ -48,6 +53,7 @@ class Paper(Model):
     """The folders of results that other commands write, and on which that article draws if they exist."""
     on_request: bool = False
     """Whether it runs only when its folder is named, as suits a paper whose data must be downloaded."""
+    figure_titles: bool = True
     seeds: Count = 10
     quick_seeds: Count = 3
     data: dict[str, Role] = {}
@@ -60,7 +66,7 @@ class Paper(Model):
     labels: dict[str, str] = {}
     """What a column of a table is called in a figure."""
     caveats: dict[str, str] = {}
-    """For a solver's name, a sentence that goes under each figure which shows that solver."""
+    """For a solver's name, a sentence that goes into the caption of each figure which shows that solver."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:

@@ -1,5 +1,6 @@
 """The metrics of a factorisation that a study file can name."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -27,12 +28,21 @@ def _factors(run: Fit) -> tuple[np.ndarray, np.ndarray]:
 def _relative_error(run: Fit) -> float:
     if not run.problem.by_objective:
         return run.trace.error
-    return fitting.score(run.problem.checked(), *_factors(run)).relative_error
+    return fitting.score(run.problem.checked, *_factors(run)).relative_error
 
 
 def _classes_and_clusters(run: Fit) -> tuple[np.ndarray, np.ndarray]:
-    clusters = strongest_components(*_factors(run), "sum_to_one" in run.problem.options)
-    return np.asarray(run.problem.data.classes), clusters
+    if "clusters" not in run.shared:
+        run.shared["clusters"] = _clusters(run)
+    return np.asarray(run.problem.data.classes), run.shared["clusters"]
+
+
+def _clusters(run: Fit) -> np.ndarray:
+    if "clusters" in run.trace.answer:
+        return run.trace.answer["clusters"]
+    if run.problem.clusters == "kmeans":
+        return metrics.kmeans_clusters(*_factors(run), run.problem.cluster_count, run.seed)
+    return strongest_components(*_factors(run), "sum_to_one" in run.problem.options)
 
 
 def _accuracy(run: Fit) -> float:
@@ -41,6 +51,10 @@ def _accuracy(run: Fit) -> float:
 
 def _nmi(run: Fit) -> float:
     return metrics.normalized_mutual_information(*_classes_and_clusters(run))
+
+
+def _nmi_over_larger(run: Fit) -> float:
+    return metrics.normalized_mutual_information(*_classes_and_clusters(run), over_larger=True)
 
 
 def _psnr(run: Fit) -> float:
@@ -69,7 +83,7 @@ def _held_out_error(run: Fit) -> float:
     trace = best_trace(training, run.recipe, run.seed, run.budget, curve=False)
     if trace.status in FAILED:
         return np.nan
-    stated = {name: value for name, value in training.options.items() if name != "fixed_W"}
+    stated = {name: value for name, value in training.options.items() if name not in ("fixed_W", "terms")}
     return prediction_error(V[:, np.flatnonzero(hidden)], trace.answer["W"], rng, **stated)
 
 
@@ -94,19 +108,25 @@ def _has_truth(problem: Factorisation) -> bool:
 
 
 def _is_complete(problem: Factorisation) -> bool:
-    return problem.data.matrix.shape[1] > 1 and problem.data.observed() is None
+    return problem.data.matrix.shape[1] > 1 and problem.data.observed() is None and "weights" not in problem.options
 
 
 _CLASSES = Need("the class of each column (give `labels`)", _has_classes)
-_COMPLETE = Need("several columns and no missing entries", _is_complete)
+_COMPLETE = Need("several columns, no weights and no missing entries", _is_complete)
+
+
+def _of_clusters(column: str, label: str, function: Callable[[Fit], float]) -> Metric:
+    return Metric(Measure(column, label, higher_is_better=True, in_percent=True), function, _CLASSES, of_clusters=True)
+
 
 OBJECTIVE = Metric(Measure("objective", "Objective", ratio_scale=True), Run.error)
 METRICS = (
     Metric(Measure("relative_error", "Relative error", ratio_scale=True), _relative_error),
-    Metric(Measure("accuracy", "Clustering accuracy", higher_is_better=True), _accuracy, _CLASSES),
-    Metric(Measure("nmi", "NMI", higher_is_better=True), _nmi, _CLASSES),
+    _of_clusters("accuracy", "Clustering accuracy", _accuracy),
+    _of_clusters("nmi", "NMI", _nmi),
+    _of_clusters("nmi_max", "NMI over the larger entropy", _nmi_over_larger),
     Metric(Measure("psnr", "PSNR (dB)", higher_is_better=True), _psnr),
     Metric(Measure("spectral_angle", "Spectral angle (degrees)"), _spectral_angle, Need("true components", _has_truth)),
-    Metric(Measure("sparsity", "Share of zeros", higher_is_better=True), _sparsity),
+    Metric(Measure("sparsity", "Share of zeros", higher_is_better=True, in_percent=True), _sparsity),
     Metric(Measure("held_out_error", "Held-out error", ratio_scale=True), _held_out_error, _COMPLETE),
 )

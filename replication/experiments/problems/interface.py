@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Protocol
 
@@ -76,6 +77,9 @@ class Problem(Protocol):
     @property
     def starts(self) -> int:
         """A run is the best of so many, each with the whole budget."""
+
+    def drawn(self, seed: int) -> AbstractContextManager["Problem"]:
+        """The problem as this seed meets it, with any columns drawn and any terms built. A run works on that."""
 
     def start(self, seed: int) -> Answer: ...
 

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
@@ -31,6 +31,8 @@ class Measure:
     """The values are positive and are compared by their ratios, rather than by their differences."""
     floor: float = 0.0
     """A gap to a known optimum is never counted as less than this. Other measures have no floor."""
+    in_percent: bool = False
+    """It is a share, which tables for a reader give in percent."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Run(Generic[SomeProblem]):
     seed: int
     budget: Budget
     trace: Trace
+    shared: dict[str, Any] = field(default_factory=dict)
+    """What one metric has computed and the next may use."""
 
     def error(self) -> float:
         return self.trace.error
@@ -58,6 +62,8 @@ class Metric:
     function: Callable[[Run], float]
     need: Need | None = None
     """On a problem that lacks this, the metric is left empty."""
+    of_clusters: bool = False
+    """It needs no factors, so it also measures a baseline such as k-means."""
 
     def applies(self, problem: Problem) -> bool:
         return self.need is None or self.need.is_met_by(problem)
@@ -95,19 +101,24 @@ def measured_run(
     curve: bool = True,
 ) -> Result:
     """The task of a run. A trial of the tuner needs no `curve`."""
-    began, trace = perf_counter(), best_trace(problem, recipe, seed, budget, curve)
-    result: Result = {"status": trace.status, "message": trace.message}
-    if trace.status not in FAILED:
-        points = _thinned(trace.curve) if curve else trace.curve[-1:]
-        result |= {"objective": trace.objective, "curve": points, "passes_counted": trace.passes_counted}
-        for metric in wanted:
-            name = metric.measure.column
-            try:
-                result[f"metric {name}"] = metric.function(Run(problem, recipe, seed, budget, trace))
-            except (Exception, SystemExit) as error:  # The fault is the metric's, and is not held against the solver.
-                result[f"fault {name}"] = explain(error)
-        result |= {f"answer {name}": array for name, array in trace.answer.items() if keep_answer}
+    began = perf_counter()
+    with problem.drawn(seed) as drawn:
+        run = Run(drawn, recipe, seed, budget, best_trace(drawn, recipe, seed, budget, curve))
+        trace = run.trace
+        result: Result = {"status": trace.status, "message": trace.message}
+        if trace.status not in FAILED:
+            points = _thinned(trace.curve) if curve else trace.curve[-1:]
+            result |= {"objective": trace.objective, "curve": points, "passes_counted": trace.passes_counted}
+            result |= dict(_measured(metric, run) for metric in wanted)
+            result |= {f"answer {name}": array for name, array in trace.answer.items() if keep_answer}
     return result | {"seconds_in_all": perf_counter() - began}
+
+
+def _measured(metric: Metric, run: Run) -> tuple[str, object]:
+    try:
+        return f"metric {metric.measure.column}", metric.function(run)
+    except (Exception, SystemExit) as error:  # The fault is the metric's, and is not held against the solver.
+        return f"fault {metric.measure.column}", explain(error)
 
 
 def _thinned(curve: np.ndarray) -> np.ndarray:

@@ -1,8 +1,12 @@
 """The measures of an answer, beyond its loss. Each is a plain function of arrays."""
 
+import warnings
+
 import numpy as np
 from scipy import optimize, sparse, special
+from scipy.cluster.vq import kmeans2
 
+KMEANS_RESTARTS, KMEANS_ITERATIONS = 10, 30
 NEGLIGIBLE = 1e-6  # An entry counts as zero if it is at most this share of the largest in its component.
 
 
@@ -18,13 +22,24 @@ def accuracy(classes: np.ndarray, found: np.ndarray) -> float:
     return float(shares[optimize.linear_sum_assignment(shares, maximize=True)].sum())
 
 
-def normalized_mutual_information(classes: np.ndarray, found: np.ndarray) -> float:
-    """The mutual information of classes and clusters, over the arithmetic mean of their entropies."""
+def normalized_mutual_information(classes: np.ndarray, found: np.ndarray, over_larger: bool = False) -> float:
+    """The mutual information of classes and clusters, over the arithmetic mean of their entropies or the larger."""
     shares = _contingency(classes, found)
     if shares.shape == (1, 1):
         return 1.0
-    entropies = special.entr(shares.sum(axis=0)).sum() + special.entr(shares.sum(axis=1)).sum()
-    return max(float((entropies - special.entr(shares).sum()) / (entropies / 2)), 0.0)
+    entropies = special.entr(shares.sum(axis=0)).sum(), special.entr(shares.sum(axis=1)).sum()
+    mutual = sum(entropies) - special.entr(shares).sum()
+    return max(float(mutual / (max(entropies) if over_larger else sum(entropies) / 2)), 0.0)
+
+
+def kmeans_clusters(W: np.ndarray, H: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """The best of several runs of k-means on the columns of H, once those of W have unit length."""
+    points, rng = (H * np.linalg.norm(W, axis=0)[:, None]).T.astype(float), np.random.default_rng(seed)
+    count = min(count, len(np.unique(points, axis=0)))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "One of the clusters is empty")  # Such a run loses to the others.
+        runs = [kmeans2(points, count, KMEANS_ITERATIONS, minit="++", rng=rng) for _ in range(KMEANS_RESTARTS)]
+    return min(runs, key=lambda run: np.square(points - run[0][run[1]]).sum())[1]
 
 
 def psnr(peak: float, mean_squared_error: float) -> float:

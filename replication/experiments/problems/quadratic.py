@@ -1,6 +1,7 @@
 """A quadratic program as a study poses it, with the metrics of its answers."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from typing import Any, ClassVar
@@ -72,6 +73,9 @@ class QuadraticProgram:
 
     counts_passes: ClassVar[bool] = False
     starts: ClassVar[int] = 1
+
+    def drawn(self, seed: int) -> "nullcontext[QuadraticProgram]":
+        return nullcontext(self)
 
     def instance(self, seed: int) -> Instance:
         return _instance(self, seed)

@@ -100,6 +100,11 @@ def one_race(
     problem: Problem, recipes: Mapping[str, Recipe], finish: Finish, threads: Sequence[int], seed: int
 ) -> Result:
     """The task. `timings` has the seconds and the score of each solver, for each count of threads."""
+    with problem.drawn(seed) as drawn:
+        return _race(drawn, recipes, finish, threads, seed)
+
+
+def _race(problem: Problem, recipes: Mapping[str, Recipe], finish: Finish, threads: Sequence[int], seed: int) -> Result:
     call = problem.caller(seed, finish.score if isinstance(finish, Target) else None)
     racers = {name: _Racer(call, recipe) for name, recipe in recipes.items()}
     pacemaker = racers[finish.pacemaker] if isinstance(finish, Pace) else None

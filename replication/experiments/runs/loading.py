@@ -16,6 +16,7 @@ from replication.experiments.runs import imports
 from replication.experiments.runs.user_code import UserCode
 
 SomeSolver = TypeVar("SomeSolver")
+METHODS = {"solver": ("iterates", "clusters"), "term": ("value",)}  # What is built must have one of these.
 
 
 @dataclass(frozen=True)
@@ -68,26 +69,27 @@ class Reference:
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to build a solver. A run is given this rather than the solver, so that it builds a new one for itself."""
+    """How to build a solver or a term. A run is given this, so that it builds a new one for itself."""
 
     name: str
     maker: Reference | Callable[..., object]
     settings: tuple[tuple[str, object], ...] = ()
     library: str | None = None
     """The name and version of the library behind a peer, so that an upgrade changes the keys of its runs."""
+    noun: str = "solver"
 
     @classmethod
-    def parse(cls, text: str, registry: Registry[SomeSolver], folder: Path = Path()) -> "Recipe":
+    def parse(cls, text: str, registry: Registry[SomeSolver], folder: Path = Path(), noun: str = "solver") -> "Recipe":
         name, settings = split_settings(text)
         if name.endswith(".py"):
-            raise InputError(f"{name} names a file, but no solver in it. Write {name}:Class.")
+            raise InputError(f"{name} names a file, but no {noun} in it. Write {name}:Class.")
         if ":" in name:
-            return cls(Path(name).name, Reference.parse(name, folder)).changed(settings)
+            return cls(Path(name).name, Reference.parse(name, folder), noun=noun).changed(settings)
         if name.lower() not in registry:
-            raise InputError(f"There is no solver {name!r}. {suggestion(name, list(registry))} Or give file.py:Class.")
+            raise InputError(f"There is no {noun} {name!r}. {suggestion(name, list(registry))} Or give file.py:Class.")
         library = traits(registry[name]()).library
         version = f"{library} {metadata.version(library)}" if library else None
-        return cls(name.lower(), registry[name], library=version).changed(settings)
+        return cls(name.lower(), registry[name], library=version, noun=noun).changed(settings)
 
     def changed(self, settings: Mapping[str, object]) -> "Recipe":
         return replace(self, settings=tuple(sorted((dict(self.settings) | dict(settings)).items())))
@@ -103,7 +105,8 @@ class Recipe:
 
     def _build(self, maker: object, /, **further: object) -> object:
         settings = dict(self.settings) | further
-        is_solver_already = hasattr(maker, "iterates") and not isinstance(maker, type)
+        methods = METHODS[self.noun]
+        is_solver_already = hasattr(maker, methods[0]) and not isinstance(maker, type)
         if is_solver_already and settings:
             raise InputError(f"{self.name} is an object, which takes no settings. Name its class instead.")
         try:
@@ -112,11 +115,11 @@ class Recipe:
             raise
         except Exception as error:
             raise InputError(
-                f"The solver {self.name} cannot be loaded: {explain(error)}. Check its settings, and give a value to "
-                "each one that has no default."
+                f"The {self.noun} {self.name} cannot be loaded: {explain(error)}. Check its settings, and give a "
+                "value to each one that has no default."
             ) from error
-        if not callable(getattr(solver, "iterates", None)):
-            raise InputError(f"{self.name} has no `iterates` method. Give it one, or name another class.")
+        if not any(callable(getattr(solver, method, None)) for method in methods):
+            raise InputError(f"{self.name} has no `{methods[0]}` method. Give it one, or name another class.")
         return solver
 
 

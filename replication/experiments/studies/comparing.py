@@ -1,7 +1,8 @@
 """From a study to its tidy tables: the reported runs, and the notices about them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +12,16 @@ from replication.core import files
 from replication.core.wording import counted, listed, slugs
 from replication.experiments import citations, provenance
 from replication.experiments.analysis.report import seconds_to_solve
-from replication.experiments.analysis.results import FAILED, EntryFacts, Results
+from replication.experiments.analysis.results import FAILED, Components, EntryFacts, Results
 from replication.experiments.problems.budgets import OVER_BUDGET
 from replication.experiments.problems.interface import Budget
 from replication.experiments.problems.measuring import measured_run
 from replication.experiments.runs.runner import Runner, timing_warning
 from replication.experiments.runs.specs import Result, Spec
-from replication.experiments.studies.solver_entries import Contestant, written
-from replication.experiments.studies.study_file import MACHINE_COLUMNS, NOTE_COLUMNS, RUN_COLUMNS, Study
+from replication.experiments.studies.contestants import Contestant, written
+from replication.experiments.studies.metric_keys import MACHINE_COLUMNS, NOTE_COLUMNS, RUN_COLUMNS
+from replication.experiments.studies.objective_keys import citations_of, phrases
+from replication.experiments.studies.study_file import Study
 from replication.experiments.studies.tuning import Tuning
 
 FACTORS_VERSION = 1
@@ -52,23 +55,17 @@ def make_runs(study: Study, tuning: Tuning, runner: Runner) -> list[FinishedRun]
 
 def _specs(study: Study, tuning: Tuning, budget: Budget) -> Iterator[Spec]:
     """Solvers vary fastest, so that the runs which a comparison pairs are timed side by side."""
-    for posed in study.problems:
-        facts, wanted = posed.facts, [each for each in study.metrics if each.applies(posed.problem)]
-        shared = {
-            "problem": posed.problem,
-            "budget": budget,
-            "wanted": wanted,
-            "keep_answer": study.file.keep_factors,
-        }
-        for seed in study.seeds:
-            for contestant in study.contestants:
-                recipe = contestant.recipe.changed(tuning.settings(posed, contestant, budget.unit))
-                labels: dict[str, object] = {"problem": facts.title, "data": facts.data, "rank": facts.rank}
-                labels |= {"solver": contestant.entry, "label": contestant.label, "seed": seed, "budget": budget.unit}
-                labels["settings"] = written(dict(recipe.settings))
-                if entry := tuning.entry(posed, contestant.label, budget.unit):
-                    labels["settled"] = entry.get("settled", True)
-                yield Spec(measured_run, shared | {"recipe": recipe, "seed": seed}, labels)
+    for posed, seed, contestant in product(study.problems, study.seeds, study.contestants):
+        facts, tuned = posed.facts, contestant.changed(tuning.settings(posed, contestant, budget.unit))
+        labels: dict[str, object] = {"problem": facts.title, "data": facts.data, "rank": facts.rank}
+        labels |= {"solver": contestant.entry, "label": contestant.label, "seed": seed, "budget": budget.unit}
+        labels["settings"] = written(tuned.fixed)
+        if entry := tuning.entry(posed, contestant.label, budget.unit):
+            labels["settled"] = entry.get("settled", True)
+        wanted = [each for each in study.metrics if each.applies(posed.problem) and contestant.is_measured_by(each)]
+        is_drawn = (seed, budget) == (0, study.budgets[0])  # The report shows the components of these runs.
+        shared = {"seed": seed, "budget": budget, "wanted": wanted, "keep_answer": study.file.keep_factors or is_drawn}
+        yield Spec(measured_run, tuned.arguments(posed.problem) | shared, labels)
 
 
 def tabulate(study: Study, tuning: Tuning, finished: list[FinishedRun]) -> Results:
@@ -81,14 +78,19 @@ def tabulate(study: Study, tuning: Tuning, finished: list[FinishedRun]) -> Resul
     entries = [_facts(study, tuning, each) for each in study.contestants]
     caveats = dict.fromkeys(caveat for entry in entries for caveat in entry.caveats)
     notices = [*study.notices, *tuning.notices, *_notices_of_runs(study, everything), *caveats]
-    cited = [each.citation for each in entries] + [key for each in study.problems for key in each.facts.citations]
+    cited = [key for entry in entries for key in entry.citations]
+    cited += [key for posed in study.problems for key in posed.facts.citations]
     results = Results(
         title=study.file.title,
         noun=study.kind.noun,
         runs=runs,
         curves=_curves(finished),
         budgets={budget.unit: budget.limit for budget in study.budgets},
-        measures=[replace(measures[0], column="error"), *measures[1:]],
+        measures=study.measures,
+        rank_by=study.ranked_by.column,
+        errors_compare=not study.entries_differ,
+        clusters=study.file.clusters,
+        components=_components(study, finished),
         problems=[posed.facts for posed in study.problems],
         entries=entries,
         seeds=study.seeds,
@@ -103,7 +105,11 @@ def tabulate(study: Study, tuning: Tuning, finished: list[FinishedRun]) -> Resul
         titled_figures=study.file.figure_titles,
         about_peers=study.kind.about_peers,
     )
-    runs.insert(runs.columns.get_loc("seconds") + 1, "seconds_to_solve", seconds_to_solve(results))
+    runs.insert(
+        runs.columns.get_loc("seconds") + 1,
+        "seconds_to_solve",
+        seconds_to_solve(results) if results.errors_compare else np.nan,
+    )
     return results
 
 
@@ -111,16 +117,35 @@ def _facts(study: Study, tuning: Tuning, contestant: Contestant) -> EntryFacts:
     """A caveat may depend on the tuned settings, as that on a step ratio above 1 does."""
     own = [each for each in tuning.entries if each["solver"] == contestant.label]
     used = [tuning.settings(posed, contestant, budget.unit) for posed in study.problems for budget in study.budgets]
+    stated, options = study.file.solver[contestant.entry], contestant.changed(used[0]).options
     return EntryFacts(
         label=contestant.label,
         tuned=tuple(dict.fromkeys(name for settings in used for name in settings)),
         trials=max((each["trials"] for each in own), default=0),
-        citation=contestant.citation,
+        citations=tuple(
+            dict.fromkeys(filter(None, [stated.citation or contestant.declared.citation, *citations_of(options)]))
+        ),
         library=contestant.recipe.library,
         settings=written(contestant.settings_beyond_label, ", "),
         parent=None if own else contestant.parent,
+        options=tuple(phrases(contestant.options, contestant.normalize, with_settings=False)),
+        entry=contestant.entry,
+        point=contestant.point,
+        label_tex=stated.label_tex,
         caveats=tuple(dict.fromkeys(filter(None, map(contestant.caveat, used)))),
     )
+
+
+def _components(study: Study, finished: list[FinishedRun]) -> dict[tuple[str, str], Components]:
+    data = {posed.facts.title: next(iter(posed.sources.values()), None) for posed in study.problems}
+    components: dict[tuple[str, str], Components] = {}
+    for run in finished:
+        problem, label = str(run.labels["problem"]), str(run.labels["label"])
+        if "W" in run.answer() and (source := data[problem]):
+            components.setdefault(
+                (problem, label), Components(run.answer()["W"], source.image_shape, source.row_labels)
+            )
+    return components
 
 
 def _curves(finished: list[FinishedRun]) -> pd.DataFrame:
@@ -168,7 +193,9 @@ def _notices_of_metrics(study: Study, runs: pd.DataFrame) -> Iterator[str]:
     for metric in study.metrics:
         name = metric.measure.column
         titles = [each.facts.title for each in study.problems if metric.applies(each.problem)]
-        measured = runs[runs.problem.isin(titles) & ~runs.status.isin(FAILED)].reindex(columns=[name, f"fault {name}"])
+        labels = [each.label for each in study.contestants if each.is_measured_by(metric)]
+        measured = runs[runs.problem.isin(titles) & runs.label.isin(labels) & ~runs.status.isin(FAILED)]
+        measured = measured.reindex(columns=[name, f"fault {name}"])
         if empty := measured[name].isna().sum():
             faults = measured[f"fault {name}"].dropna()
             cause = f"failed: {faults.iloc[0]}" if len(faults) else "gave NaN"

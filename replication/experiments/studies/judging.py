@@ -16,7 +16,7 @@ def judge(study: Study, runs: pd.DataFrame) -> list[dict[str, object]]:
     if study.claims is None:
         return []
     titles = [posed.facts.title for posed in study.problems]
-    measures = [replace(study.metrics[0].measure, column="error"), *(each.measure for each in study.metrics)]
+    measures = [*study.measures, study.metrics[0].measure]
     with study.claims.loaded() as module:
         claims = claims_in(module).values()
         return [replace(each, function=list).judged(titles, _marked_findings(each, runs, measures)) for each in claims]

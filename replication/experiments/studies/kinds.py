@@ -9,8 +9,9 @@ from replication.experiments.problems import factorisation_metrics, quadratic
 from replication.experiments.problems.measuring import Metric
 from replication.experiments.studies import factorisation_entries
 from replication.experiments.studies.data_entries import DataEntry, PosedProblem
+from replication.experiments.studies.objective_keys import ObjectiveKeys
 from replication.experiments.studies.quadratic_entries import QuadraticEntry
-from replication.experiments.studies.schema import Race, RaceToPacemaker, RaceToResidual
+from replication.experiments.studies.schema import Race, RaceToPacemaker, RaceToResidual, StudyFile
 from replication.nmf.solvers import SOLVERS as NMF_SOLVERS
 from replication.nqp.api import SOLVERS as QP_SOLVERS
 
@@ -29,7 +30,7 @@ class Kind:
     """The first is the problem's own error."""
     arguments_of_metric: tuple[str, ...]
     """A user's metric takes the first three, and may ask for the others."""
-    with_one_measure: Callable[[list[PosedProblem], list[Metric]], Measured] = lambda *measured: measured
+    as_stated: Callable[[list[PosedProblem], list[Metric], StudyFile, bool], Measured] = lambda *given: given[:2]
     about_peers: str = ""
     refused_keys: Mapping[str, str] = field(default_factory=dict)
     """Keys of the study file that do not apply, each with the reason."""
@@ -41,11 +42,11 @@ KINDS = {
         "data set",
         factorisation_entries.FactorisationEntry,
         RaceToPacemaker,
-        Registry[object](NMF_SOLVERS.makers).extended(peers.NMF_PEERS),
+        Registry[object](NMF_SOLVERS.makers).extended(peers.NMF_PEERS).extended(peers.CLUSTERERS),
         ("problem", "W", "H", "rng"),
         factorisation_metrics.METRICS,
         ("V", "W", "H", "data"),
-        factorisation_entries.with_one_measure,
+        factorisation_entries.as_stated,
     ),
     "qp": Kind(
         "qp",
@@ -59,7 +60,11 @@ KINDS = {
         about_peers="The answers of other libraries are clipped to the bounds before they are scored. ",
         refused_keys={
             "budget.passes": "passes are counted over a matrix V, which a QP lacks. Use epochs or seconds.",
-            **dict.fromkeys(("choose_rank", "consensus"), "a QP has no rank. Leave this key out."),
+            **dict.fromkeys(("choose_rank", "consensus", "clusters"), "a QP has no rank. Leave this key out."),
+            **{
+                f"solver.{key}": "a QP's entries share one objective. Leave this key out."
+                for key in ObjectiveKeys.model_fields
+            },
         },
     ),
 }

@@ -1,13 +1,20 @@
 """The keys that say what a factorisation minimises: its loss, penalties and constraints."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 import pydantic
 
+from replication.core import checks
 from replication.core.errors import InputError
+from replication.core.solvers import Registry
 from replication.core.wording import counted
-from replication.experiments.toml_files import Model, OneOrMore, Weight
+from replication.datasets.preparing import NORMALISATIONS
+from replication.experiments.problems import stated_terms
+from replication.experiments.runs.loading import Recipe
+from replication.experiments.toml_files import Model, OneOrMore, Weight, at
+from replication.nmf.terms import TERMS
 
 _NAMED_LOSSES = {"kl": "Kullback–Leibler loss", "is": "Itakura–Saito loss"}
 
@@ -21,35 +28,68 @@ def _as_pair(weights: list[float]) -> list[float]:
 Weights = Annotated[OneOrMore[Weight], pydantic.AfterValidator(_as_pair)]
 
 
+def _as_normalisations(names: list[str]) -> list[str]:
+    return [checks.choice("normalize", name.lower(), NORMALISATIONS) for name in names]
+
+
 class ObjectiveKeys(Model):
     loss: Any = "frobenius"
     l1: Weights = [0, 0]
     l2: Weights = [0, 0]
     sum_to_one: bool = False
+    signed_W: bool = False
+    terms: OneOrMore[str] = []
+    normalize: Annotated[OneOrMore[str], pydantic.AfterValidator(_as_normalisations)] = []
 
-    def options(self) -> dict[str, Any]:
-        """The arguments of `factorize` that differ from its defaults."""
+    def options(self, folder: Path = Path()) -> dict[str, Any]:
+        """The arguments of `factorize` that differ from its defaults. A term's file is looked for in the folder."""
         loss = self.loss.lower() if isinstance(self.loss, str) else self.loss
-        options = {} if loss in ("frobenius", 2) else {"loss": loss}
+        if isinstance(loss, str) and (":" in loss or loss in TERMS):
+            with at("loss"):
+                loss = _term(self.loss, folder)
+        options: dict[str, Any] = {} if loss in ("frobenius", 2) else {"loss": loss}
         options |= {key: tuple(weights) for key, weights in (("l1", self.l1), ("l2", self.l2)) if any(weights)}
-        return options | ({"sum_to_one": True} if self.sum_to_one else {})
+        options |= {key: True for key in ("sum_to_one", "signed_W") if getattr(self, key)}
+        with at("terms"):
+            options |= {"terms": tuple(_term(text, folder) for text in self.terms)} if self.terms else {}
+            if len({each.name for each in options.get("terms", ())}) < len(self.terms):
+                raise InputError("a term is named twice. Give it once, with the sum of the weights.")
+        return options
+
+
+def _term(text: str, folder: Path) -> Recipe:
+    return Recipe.parse(text, Registry(TERMS), folder, "term")
 
 
 def alters_loss(options: Mapping[str, object]) -> bool:
     """Whether a lower relative error no longer means a lower objective."""
-    return bool(options.keys() & {"loss", "l1", "l2"})
+    return bool(options.keys() & {"loss", "l1", "l2", "terms", "weights"})
 
 
-def phrases(options: Mapping[str, Any]) -> list[str]:
+def citations_of(options: Mapping[str, Any]) -> list[str]:
+    """The BibTeX keys of the terms."""
+    with stated_terms.built(options) as built:
+        terms = [built.get("loss"), *built.get("terms", ())]
+        return [key for term in terms if (key := getattr(term, "citation", None))]
+
+
+def phrases(options: Mapping[str, Any], normalize: Sequence[str] = (), with_settings: bool = True) -> list[str]:
     """The options in words, for the paragraph on the set-up."""
-    found = []
-    if (loss := options.get("loss")) is not None:
+    found = [NORMALISATIONS[name] for name in normalize]
+    for name, recipe in stated_terms.recipes(options).items():
+        found.append(f"the {'loss' if recipe is options.get('loss') else 'term'} {name}")
+        found[-1] += "".join(f", {setting}={value}" for setting, value in recipe.settings if with_settings)
+    if not isinstance(loss := options.get("loss"), Recipe | None):
         found.append(_NAMED_LOSSES.get(str(loss), f"β-divergence with β = {loss}"))
     for key in ("l1", "l2"):
         weights = zip("WH", options.get(key, (0, 0)), strict=True)
         found += [f"{key.upper()} penalty of {weight:g} on {factor}" for factor, weight in weights if weight]
     if "fixed_W" in options:
         found.append(f"{counted(options['fixed_W'].shape[1], 'column')} of W fixed")
+    if "weights" in options:
+        found.append("weighted entries")
+    if "signed_W" in options:
+        found.append("W of either sign")
     if "sum_to_one" in options:
         found.append("columns of H that sum to one")
     return found

@@ -46,7 +46,7 @@ class QuadraticEntry(DataEntry):
         if problem.constraints:
             problem.start(seed=0)
         title, size = f"{name} (SYNTHETIC, n = {n})", counted(n, "variable")
-        facts = ProblemFacts(title, name, None, size, True, "generated for each seed")
+        facts = ProblemFacts(title, name, None, size, True, "generated for each seed", detail=f"n = {n}")
         return PosedProblem(problem, facts, _sources_of_constraints(name, problem))
 
     def _from_files(self, name: str, folder: Path) -> PosedProblem:
@@ -70,7 +70,9 @@ class QuadraticEntry(DataEntry):
         problem = QuadraticProgram(n, A=A, b=b, constraints=constraints)
         if not (optimum := problem.instance(0).optimum).converged:
             raise InputError(f"the exact solver finds no optimum, against which to measure gaps. {optimum.message}")
-        facts = ProblemFacts(f"{name} (n = {n})", name, None, counted(n, "variable"), False, A.credit)
+        facts = ProblemFacts(
+            f"{name} (n = {n})", name, None, counted(n, "variable"), False, A.credit, detail=f"n = {n}"
+        )
         return PosedProblem(problem, facts, {A.name: A, b.name: b} | _sources_of_constraints(name, problem))
 
     def _constraints(self, folder: Path, n: int, labels: qp_files.Labels) -> tuple[tuple[str, Dataset], ...]:

@@ -14,11 +14,15 @@ from replication.experiments.problems.racing import one_race
 from replication.experiments.runs.runner import Runner
 from replication.experiments.runs.specs import Result, Spec
 from replication.experiments.studies.schema import Race
-from replication.experiments.studies.study_file import Study
+from replication.experiments.studies.study_file import QUICK_NOTICE, Study
 from replication.experiments.studies.tuning import Tuning
 from replication.reports.tables import markdown, markdown_table, write_csv
 
 COLUMNS = ["problem", "solver", "seed", "budget", "threads", "status", "iterations", "seconds", "score", "target"]
+ABOUT_FIGURES = (
+    "The curves show the first seed on one thread, and each point is a whole call, or for a memoryless peer the sum of "
+    "several. In the profile every seed counts as a problem, and a miss is never solved."
+)
 
 
 def hold(study: Study, race: Race, tuning: Tuning, runner: Runner) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -26,7 +30,7 @@ def hold(study: Study, race: Race, tuning: Tuning, runner: Runner) -> tuple[pd.D
     solvers, specs = [each.label for each in study.contestants], []
     unit = study.budgets[-1].unit if study.budgets else ""
     for posed in study.problems:
-        recipes = {each.label: each.recipe.changed(tuning.settings(posed, each, unit)) for each in study.contestants}
+        recipes = {each.label: each.changed(tuning.settings(posed, each, unit)).recipe for each in study.contestants}
         shared = {"problem": posed.problem, "recipes": recipes, "threads": tuple(race.threads or [1])}
         shared["finish"] = race.finish(str(study.reference))
         labels = {"problem": posed.facts.title, "budget": "target" if study.budgets else "seconds"}
@@ -46,7 +50,7 @@ def write_report(study: Study, runs: pd.DataFrame, curves: pd.DataFrame, folder:
     """Write the table and the figures, and return the table as Markdown."""
     libraries = ", ".join(sorted({each.recipe.library for each in study.contestants if each.recipe.library}))
     machine = f"On {provenance.machine_phrase(runs.cpu.unique())}.{f' Peers: {libraries}.' if libraries else ''}"
-    notes = [*study.notices, *runs.warnings.dropna().unique(), machine]
+    notes = [*study.notices, *runs.warnings.dropna().unique(), machine, ABOUT_FIGURES]
     page = markdown_table(_summary(runs, str(study.reference))) + "".join(f"\n{markdown(note)}\n" for note in notes)
     files.write_text(folder / "table.md", page)
     if len(curves):
@@ -97,11 +101,12 @@ def _draw(study: Study, runs: pd.DataFrame, curves: pd.DataFrame, folder: Path) 
     axes: dict[str, object] = {"ylabel": "Score / target"} | ({} if falls_to_zero else {"ylim": (0.995, 1.06)})
     log = "xy" if falls_to_zero else "x"
     panels = [reports.Panel("seconds", "score", each, {"problem": each}, log, axes) for each in curves.problem.unique()]
-    note = "The first seed, on one thread. Each point is a whole call, or for a memoryless peer the sum of several."
-    reports.save(reports.lines(curves, panels), folder / f"{prefix}curves", "Score by time", note)
+    titled, note = study.file.figure_titles, QUICK_NOTICE if study.quick else ""
+    reports.save(reports.lines(curves, panels), folder / f"{prefix}curves", "Score by time" if titled else "", note)
     write_csv(folder / f"{prefix}curves.csv", curves)
     profile = statistics.profile(_costs(runs)).assign(budget="seconds")
     panel = reports.Panel("seconds_factor", "seconds_share", log="x", axes={"ylim": (-0.03, 1.03)})
-    note = "Every seed counts as a problem, and a miss is never solved."
-    reports.save(reports.lines(profile, [panel]), folder / f"{prefix}profile", "Performance profile", note)
+    reports.save(
+        reports.lines(profile, [panel]), folder / f"{prefix}profile", "Performance profile" if titled else "", note
+    )
     write_csv(folder / f"{prefix}profile.csv", profile)

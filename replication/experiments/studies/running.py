@@ -13,6 +13,7 @@ from replication.core.errors import InputError
 from replication.experiments import folders, provenance
 from replication.experiments.analysis.report import write_report
 from replication.experiments.analysis.results import Results
+from replication.experiments.problems import stated_terms
 from replication.experiments.problems.measuring import UsersFunction
 from replication.experiments.runs.executors import THREADS, executor
 from replication.experiments.runs.loading import Reference
@@ -180,7 +181,17 @@ def manifest_of(study: Study, command: str, out: Path, time_limit: float | None)
 
 def _references(study: Study) -> Iterator[Reference]:
     functions = [each.function.reference for each in study.metrics if isinstance(each.function, UsersFunction)]
-    candidates = [study.claims, *functions, *(code for each in study.contestants for code in each.references)]
+    terms = [
+        each
+        for posed in study.problems
+        for each in stated_terms.recipes(getattr(posed.problem, "options", {})).values()
+    ]
+    candidates = [
+        study.claims,
+        *functions,
+        *(each.maker for each in terms),
+        *(code for each in study.contestants for code in each.references),
+    ]
     return (each for each in candidates if isinstance(each, Reference))
 
 

@@ -7,6 +7,7 @@ import pydantic
 from replication.core import checks
 from replication.experiments.problems.racing import Finish, Pace, Target
 from replication.experiments.runs.runner import TIME_LIMIT
+from replication.experiments.studies.objective_keys import ObjectiveKeys
 from replication.experiments.toml_files import Count, Few, Mistake, Model, OneOrMore, Positive, Word, at, whole
 
 LONGEST_SOLVE = 5.0  # A QP solver is given up once one of its calls has taken so many seconds.
@@ -62,7 +63,9 @@ class RaceToResidual(Race):
         return Target(self.residual, LONGEST_SOLVE)
 
 
-class SolverEntry(Model):
+class SolverEntry(ObjectiveKeys):
+    """An entry that has any of the objective's keys minimises an objective of its own."""
+
     use: str
     set: dict[str, Any] = {}
     sweep: dict[str, list[Any]] = {}
@@ -71,6 +74,7 @@ class SolverEntry(Model):
     """True, false, or a table of ranges."""
     retune: bool = False
     citation: str = ""
+    label_tex: str = ""
     optional: bool = False
 
 
@@ -80,6 +84,8 @@ class StudyFile(Model):
     seeds: Few = 5
     reference: str | None = None
     metrics: OneOrMore[str] = []
+    rank_by: str | None = None
+    clusters: Word = "strongest"
     claims: str | None = None
     bibliography: OneOrMore[str] = []
     tolerances: OneOrMore[Positive] = []

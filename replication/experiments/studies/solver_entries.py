@@ -2,15 +2,16 @@
 
 import inspect
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 from replication.core.errors import InputError
-from replication.core.solvers import Traits, traits
-from replication.experiments.runs.loading import Recipe, Reference
+from replication.core.solvers import traits
+from replication.experiments.runs.loading import Recipe
+from replication.experiments.studies.contestants import Contestant, written
 from replication.experiments.studies.kinds import Kind
 from replication.experiments.studies.schema import SolverEntry
 from replication.experiments.toml_files import Mistake, at
@@ -18,106 +19,82 @@ from replication.experiments.tuning.ladders import Ladder, ladder
 from replication.experiments.tuning.search import Settings
 
 
-@dataclass(frozen=True)
-class Contestant:
-    entry: str
-    """The name of its table."""
-    label: str
-    """That name, with the settings that tell it from the table's other contestants."""
-    recipe: Recipe
-    declared: Traits
-    citation: str | None
-    ladders: Mapping[str, Ladder]
-    """The values to try for each setting that is tuned."""
-    defaults: Settings
-    parent: str | None = None
-    """For an ablation, the label of the contestant whose tuned settings it keeps."""
-
-    @property
-    def references(self) -> list[Reference]:
-        """The user's own code that it runs."""
-        return [self.recipe.maker] if isinstance(self.recipe.maker, Reference) else []
-
-    @property
-    def fixed(self) -> Settings:
-        return dict(self.recipe.settings)
-
-    @property
-    def settings_beyond_label(self) -> Settings:
-        shown = re.findall(r"(\w+)=", self.label)
-        return {name: value for name, value in self.recipe.settings if name not in shown}
-
-    def accepts(self, settings: Settings) -> bool:
-        try:
-            with self.recipe.building() as build:
-                build(**settings)
-        except InputError:
-            return False
-        return True
-
-    def caveat(self, settings: Settings) -> str | None:
-        if not self.accepts(settings):
-            return self.declared.caveat
-        with self.recipe.building() as build:
-            return traits(build(**settings)).caveat
-
-
-def written(settings: Mapping[str, object], separator: str = ",") -> str:
-    """Settings as they follow a solver's name on the command line."""
-    return separator.join(f"{name}={value}" for name, value in settings.items())
-
-
-def contestants(name: str, entry: SolverEntry, kind: Kind, folder: Path, is_tuned: bool) -> list[Contestant]:
+def contestants(
+    name: str, entry: SolverEntry, kind: Kind, folder: Path, is_tuned: bool, tunes_terms: bool
+) -> list[Contestant]:
+    """With `is_tuned` a solver brings its own ranges, and with `tunes_terms` a term does too."""
     with at("use"):
-        base = Recipe.parse(entry.use, kind.solvers, folder).changed(entry.set)
+        base = Contestant(name, name, Recipe.parse(entry.use, kind.solvers, folder))
+    base = replace(base, options=entry.options(folder), normalize=tuple(entry.normalize))
+    with at("set"):
+        base = base.changed(entry.set)
     for setting, values in entry.sweep.items():
         if not values:
             raise Mistake("the list is empty. Give the values to run.", "sweep", setting)
-        if setting in dict(base.settings) or setting in entry.ablate:
+        if setting in base.fixed or setting in entry.ablate:
             raise Mistake("this setting is also set or ablated. Give it in one place.", "sweep", setting)
-    points = [dict(zip(entry.sweep, choice, strict=True)) for choice in product(*entry.sweep.values())]
+
+    def varied(variation: Settings) -> Contestant:
+        with _blaming_the_setting(entry):
+            contestant = base.changed(variation)
+        label = f"{name} ({written(variation, ', ')})" if variation else name
+        return _with_ladders(replace(contestant, label=label), entry, kind, is_tuned, tunes_terms)
+
     found = []
-    for point in points:
-        found.append(parent := _contestant(name, entry, kind, base, point, is_tuned))
+    for choice in product(*entry.sweep.values()):
+        point = dict(zip(entry.sweep, choice, strict=True))
+        found.append(parent := replace(varied(point), point=point))
         for setting, value in entry.ablate.items():
-            ablation = _contestant(name, entry, kind, base, point | {setting: value}, is_tuned)
+            ablation = varied(point | {setting: value})
             found.append(ablation if entry.retune else replace(ablation, ladders={}, parent=parent.label))
     return found
 
 
-def _contestant(
-    name: str, entry: SolverEntry, kind: Kind, base: Recipe, variation: Settings, is_tuned: bool
+def _with_ladders(
+    contestant: Contestant, entry: SolverEntry, kind: Kind, is_tuned: bool, tunes_terms: bool
 ) -> Contestant:
-    recipe, given = base.changed(variation), _given_ladders(entry)
-    fixed = dict(recipe.settings)
+    given, fixed = _given_ladders(entry), contestant.fixed
     if twice := sorted(given.keys() & (fixed.keys() - entry.ablate.keys())):
         raise Mistake("this setting is also set or swept. Give it in one place.", "tune", twice[0])
     given = {setting: values for setting, values in given.items() if setting not in fixed}
     middle = {setting: values.middle for setting, values in given.items()}
-    with _blaming_the_setting(entry), recipe.building() as build:
-        try:
-            solver, has_defaults = build(), True
-        except InputError:  # A setting that is tuned needs no default.
-            solver, has_defaults = build(**middle), False
-        declared = traits(solver)
-    with at("use"):
-        _check_arguments(solver, kind)
+    has_defaults = contestant.accepts({})  # A setting that is tuned needs no default.
+    with _blaming_the_setting(entry):
+        parts = contestant.changed({} if has_defaults else middle).built()
+    solver, declared = parts[""], traits(parts[""])
+    only_clusters = not hasattr(solver, "iterates")
+    if not only_clusters:
+        with at("use"):
+            _check_arguments(solver, kind)
     if declared.restarted and "iterations" in fixed | given:
         raise Mistake("the budget decides this solver's `iterations`. Leave that setting out.")
-    if entry.tune is True and not declared.search_ranges:
+
+    own = _own_ladders(parts if tunes_terms else {"": solver})
+    if entry.tune is True and not own:
         raise Mistake("this solver declares no `search_ranges`. Give the ranges here.", "tune")
-    ladders = given
-    if is_tuned and entry.tune in (None, True):
-        ranges = {key: each for key, each in declared.search_ranges.items() if key not in fixed}
-        ladders = {key: ladder(each, _is_our_range(solver, key, each)) for key, each in ranges.items()}
-    defaults = {key: getattr(solver, key) for key in ladders if has_defaults and hasattr(solver, key)}
-    label = f"{name} ({written(variation, ', ')})" if variation else name
-    contestant = Contestant(name, label, recipe, declared, entry.citation or declared.citation, ladders, defaults)
+    ladders = {key: own[key] for key in own if key not in fixed} if is_tuned and entry.tune in (None, True) else given
+    defaults = _defaults(parts, ladders) if has_defaults else {}
     for setting, values in given.items():
         if not any(contestant.accepts(middle | defaults | {setting: value}) for value in values.given):
-            with at("tune", setting), recipe.building() as build:
-                build(**middle | defaults | {setting: values.given[0]})  # This raises the solver's own reason.
-    return contestant
+            with at("tune", setting):  # This raises the solver's own reason.
+                contestant.changed(middle | defaults | {setting: values.given[0]}).built()
+    return replace(contestant, declared=declared, only_clusters=only_clusters, ladders=ladders, defaults=defaults)
+
+
+def _own_ladders(parts: Mapping[str, object]) -> dict[str, Ladder]:
+    return {
+        prefix + setting: ladder(given, _is_our_range(part, setting, given))
+        for prefix, part in parts.items()
+        for setting, given in traits(part).search_ranges.items()
+    }
+
+
+def _defaults(parts: Mapping[str, object], names: Iterable[str]) -> Settings:
+    return {
+        name: getattr(part, name.removeprefix(prefix))
+        for name, (prefix, part) in product(names, parts.items())
+        if name.startswith(prefix) and hasattr(part, name.removeprefix(prefix))
+    }
 
 
 def _is_our_range(solver: object, setting: str, given: object) -> bool:
@@ -146,8 +123,11 @@ def _blaming_the_setting(entry: SolverEntry) -> Iterator[None]:
         groups = {
             key: each for key in ("set", "sweep", "ablate", "tune") if isinstance(each := getattr(entry, key), dict)
         }
-        named = ((key, word) for word in re.findall(r"\w+", str(error)) for key in groups if word in groups[key])
-        raise Mistake(str(error), *next(named, ("use",))) from error
+        words = re.findall(r"\w+", str(error))
+        named = (
+            (key, name) for word in words for key in groups for name in groups[key] if word == name.rpartition(".")[2]
+        )
+        raise Mistake(str(error), *next(named, ("terms" if entry.terms else "use",))) from error
 
 
 def _given_ladders(entry: SolverEntry) -> dict[str, Ladder]:

@@ -1,6 +1,5 @@
 """A study file, read and checked whole before any run starts."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,23 +11,17 @@ from replication.core.solvers import suggestion
 from replication.core.warnings import collected
 from replication.experiments import citations
 from replication.experiments.problems.interface import UNITS, Budget
-from replication.experiments.problems.measuring import Measure, Metric, UsersFunction
+from replication.experiments.problems.measuring import Measure, Metric
 from replication.experiments.runs.loading import Reference
-from replication.experiments.studies import solver_entries
+from replication.experiments.studies import metric_keys, solver_entries
+from replication.experiments.studies.contestants import Contestant
 from replication.experiments.studies.data_entries import AbsentFile, PosedProblem
 from replication.experiments.studies.kinds import KINDS, Kind
+from replication.experiments.studies.objective_keys import alters_loss
 from replication.experiments.studies.schema import Race, StudyFile
-from replication.experiments.studies.solver_entries import Contestant
 from replication.experiments.toml_files import Mistake, at, within
 from replication.experiments.verdicts import claims_in
 
-RUN_COLUMNS = (
-    *("problem", "data", "rank", "solver", "label", "settings", "seed", "budget"),
-    *("status", "objective", "error", "epochs", "passes", "seconds"),
-)
-MACHINE_COLUMNS = ("host", "cpu", "threads")
-NOTE_COLUMNS = ("settled", "warnings", "message")
-_RESERVED = (*RUN_COLUMNS, *MACHINE_COLUMNS, *NOTE_COLUMNS, "factors", "competing", "format_version")
 DEFAULT_EPOCHS = 50
 FIRST_TUNING_SEED = 1_000_000
 QUICK_LIMITS = {"epochs": 5, "passes": 10, "seconds": 0.05}
@@ -51,13 +44,21 @@ class Study:
     contestants: list[Contestant]
     reference: str | None
     metrics: list[Metric]
+    ranking_metric: Metric
+    entries_differ: bool
+    """Whether the entries minimise different objectives, whose values must then not be compared."""
     claims: Reference | None
     bibliography: dict[str, str]
     notices: list[str]
 
     @property
+    def measures(self) -> list[Measure]:
+        """The first is the problem's own error, which has the column `error` whatever it is called."""
+        return [replace(self.metrics[0].measure, column="error"), *(each.measure for each in self.metrics[1:])]
+
+    @property
     def ranked_by(self) -> Measure:
-        return replace(self.metrics[0].measure, column="error")
+        return self.measures[self.metrics.index(self.ranking_metric)]
 
     @property
     def seeds(self) -> range:
@@ -92,6 +93,7 @@ def _read(content: Mapping[str, object], folder: Path, quick: bool, solvers_fold
     with at("problem"):
         kind = KINDS[checks.choice("problem", file.problem, KINDS)]
     given = [*content, *(f"budget.{unit}" for unit in file.budget.model_fields_set)]
+    given += [f"solver.{key}" for entry in file.solver.values() for key in entry.model_fields_set]
     if refused := [key for key in kind.refused_keys if key in given]:
         raise Mistake(kind.refused_keys[refused[0]], refused[0])
     with at("race"):
@@ -101,7 +103,8 @@ def _read(content: Mapping[str, object], folder: Path, quick: bool, solvers_fold
     is_tuned = file.has("tuning") or any(each.tune for each in file.solver.values())
 
     def contestants_of(name: str) -> list[Contestant]:
-        return solver_entries.contestants(name, file.solver[name], kind, solvers_folder, is_tuned)
+        tunes_terms = file.rank_by not in (None, *metric_keys.OWN_ERROR)
+        return solver_entries.contestants(name, file.solver[name], kind, solvers_folder, is_tuned, tunes_terms)
 
     contestants = _entries(content, "solver", contestants_of, notices)
     labels = [each.label for each in contestants]
@@ -113,16 +116,35 @@ def _read(content: Mapping[str, object], folder: Path, quick: bool, solvers_fold
         race.check(reference, labels)
     bibliography = _bibliography(file, folder)
     with at("metrics"):
-        metrics = _metrics(file.metrics, kind, folder)
+        metrics = metric_keys.read_metrics(file.metrics, kind, folder)
+    if file.rank_by and file.rank_by.lower() not in (
+        *metric_keys.OWN_ERROR,
+        *(each.measure.column.lower() for each in metrics),
+    ):
+        with at("rank_by"):
+            metrics = metric_keys.read_metrics([*file.metrics, file.rank_by], kind, folder)
     with at("claims"):
         claims = None if file.claims is None else _claims(file.claims, folder)
 
     problems = _entries(content, "data", lambda name: kind.entry.of(file.data[name]).posed(name, folder), notices)
     if race and (several := [each.facts.data for each in problems if each.problem.starts > 1]):
         raise Mistake("a race has one start for each seed. Leave this key or [race] out.", "data", several[0], "starts")
-    problems, metrics = kind.with_one_measure(problems, metrics)
+    entries_differ = _objectives_differ(contestants)
+    if race and any(each.options or each.normalize or each.only_clusters for each in contestants):
+        raise Mistake("the solvers of a race share one objective. State it in the data's entry.", "race")
+    if (file.choose_rank or file.consensus) and any(
+        entry.get("classes") or entry.get("terms") for entry in file.data.values()
+    ):
+        raise Mistake(
+            "it takes neither drawn classes nor terms. Leave them out.",
+            "consensus" if file.consensus else "choose_rank",
+        )
+    has_own_objective = entries_differ or any(alters_loss(each.options) for each in contestants)
+    problems, metrics = kind.as_stated(problems, metrics, file, has_own_objective)
+    with at("rank_by"):
+        ranking_metric = metric_keys.ranking_metric(file.rank_by, metrics, entries_differ, contestants, problems)
     with at("metrics"):
-        notices += _where_metrics_are_empty(metrics, problems)
+        notices += metric_keys.where_empty(metrics, problems)
     is_only_a_race = bool(race) and not (is_tuned or any(map(file.has, ("budget", "metrics", "keep_factors"))))
     return Study(
         content=content,
@@ -136,6 +158,8 @@ def _read(content: Mapping[str, object], folder: Path, quick: bool, solvers_fold
         contestants=contestants,
         reference=reference,
         metrics=metrics,
+        ranking_metric=ranking_metric,
+        entries_differ=entries_differ,
         claims=claims,
         bibliography=bibliography,
         notices=notices,
@@ -159,6 +183,16 @@ def _entries(
     if not entries:
         raise Mistake(f"every entry is absent. {' '.join(notices)}", key)
     return entries
+
+
+def _objectives_differ(contestants: list[Contestant]) -> bool:
+    first = contestants[0]
+    return any(
+        each.only_clusters
+        or (each.options, each.normalize) != (first.options, first.normalize)
+        or any("." in setting for setting in each.ladders)
+        for each in contestants
+    )
 
 
 def _budgets(file: StudyFile, quick: bool) -> list[Budget]:
@@ -185,48 +219,6 @@ def _bibliography(file: StudyFile, folder: Path) -> dict[str, str]:
             remedy = "Name the .bib file with it in `bibliography`."
             raise Mistake(f"there is no entry {entry.citation!r}. {remedy}", "solver", name, "citation")
     return entries
-
-
-def _metrics(names: list[str], kind: Kind, folder: Path) -> list[Metric]:
-    """The first is always the problem's own error."""
-    known = {each.measure.column: each for each in kind.metrics}
-    metrics = dict([next(iter(known.items()))])
-    for name in dict.fromkeys(names):
-        if ":" not in name and name.lower() not in known:
-            raise InputError(f"there is no metric {name!r}. {suggestion(name, list(known))} Or give file.py:name.")
-        metric = _users_metric(name, kind, folder) if ":" in name else known[name.lower()]
-        column = metric.measure.column
-        if ":" in name and (column in (*metrics, *_RESERVED) or column.startswith("seconds")):
-            raise InputError(f"the table of runs has a column {column} already. Rename the function.")
-        metrics[column] = metric
-    return list(metrics.values())
-
-
-def _users_metric(name: str, kind: Kind, folder: Path) -> Metric:
-    reference, arguments = Reference.parse(name, folder), kind.arguments_of_metric
-    with reference.loaded() as function:
-        try:
-            signature = inspect.signature(function)  # type: ignore[arg-type]
-            signature.bind(*arguments[:3], **{each: None for each in arguments[3:] if each in signature.parameters})
-        except (TypeError, ValueError) as error:
-            raise InputError(
-                f"{name} must be a function of ({', '.join(arguments[:3])}) that returns a number."
-            ) from error
-        declared: Mapping[str, object] = getattr(function, "__dict__", {})
-    label, higher_is_better = str(declared.get("label", reference.attribute)), bool(declared.get("higher_is_better"))
-    return Metric(Measure(reference.attribute, label, higher_is_better), UsersFunction(reference))
-
-
-def _where_metrics_are_empty(metrics: list[Metric], problems: list[PosedProblem]) -> list[str]:
-    notices = []
-    for name, metric in ((each.measure.column, each) for each in metrics):
-        lacking = dict.fromkeys(each.facts.data for each in problems if not metric.applies(each.problem))
-        if metric.need and len(lacking) == len({each.facts.data for each in problems}):
-            raise InputError(f"{name} needs {metric.need.what}, which no data set has.")
-        if metric.need and lacking:
-            need = metric.need.what.partition(" (")[0]
-            notices.append(f"{name} needs {need}, so it is left empty for {', '.join(lacking)}.")
-    return notices
 
 
 def _claims(name: str, folder: Path) -> Reference:

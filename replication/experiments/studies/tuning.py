@@ -13,8 +13,8 @@ from replication.experiments.problems.interface import Budget
 from replication.experiments.problems.measuring import measured_run
 from replication.experiments.runs.runner import Runner
 from replication.experiments.runs.specs import Spec
+from replication.experiments.studies.contestants import Contestant, written
 from replication.experiments.studies.data_entries import PosedProblem
-from replication.experiments.studies.solver_entries import Contestant, written
 from replication.experiments.studies.study_file import Study
 from replication.experiments.tuning import records, rounds
 from replication.experiments.tuning.records import TunedEntry
@@ -61,14 +61,17 @@ def tune(study: Study, runner: Runner) -> Tuning:
 
 
 def _search(study: Study, posed: PosedProblem, contestant: Contestant, budget: Budget) -> Search:
+    wanted = [] if study.ranked_by.column == "error" else [study.ranking_metric]
+
     def runs(settings: Settings) -> list[Spec]:
-        shared = {"problem": posed.problem, "recipe": contestant.recipe.changed(settings), "budget": budget}
+        shared = contestant.changed(settings).arguments(posed.problem) | {"budget": budget, "wanted": wanted}
         return [Spec(measured_run, shared | {"seed": seed, "curve": False}) for seed in study.tuning_seeds]
 
     return Search(
         contestant.ladders,
         runs,
-        partial(_value, "error"),
+        partial(_value, study.ranked_by.column),
+        measure=study.ranked_by,
         defaults=contestant.defaults,
         accepts=contestant.accepts,
         allowed_trials=study.trials,

@@ -12,11 +12,13 @@ from replication.experiments.runs.runner import Runner
 from replication.experiments.runs.specs import Result, Spec
 from replication.experiments.tuning.search import USUAL_TRIALS_PER_SETTING, Search, Settings, Trial
 
+ROUNDS_TO_FORETELL = 6  # The cost of a run depends on its settings, so the defaults alone would mislead.
 FAULTS = ("crashed", "refused", "timed_out")  # A step that diverges is an ordinary outcome of tuning.
 
 
 def finish(runner: Runner, searches: Sequence[Search], foretell: bool = False) -> None:
-    """Make every search's trials. The first round can `foretell` how long the others will take."""
+    """Make every search's trials. The first rounds can `foretell` how long the others will take."""
+    telling_round = 1 if any(search.allowed_trials for search in searches) else ROUNDS_TO_FORETELL
     for number in count(1):
         proposed = [(each, settings) for each in searches if not each.finished and (settings := each.next_settings())]
         if all(search.finished for search in searches):
@@ -25,7 +27,7 @@ def finish(runner: Runner, searches: Sequence[Search], foretell: bool = False) -
         for (search, settings), results in zip(proposed, _run(runner, groups, f"Tuning, round {number}"), strict=True):
             search.record(_trial(search, settings, results))
         _test_the_leaders(runner, [search for search, _ in proposed])
-        if foretell and number == 1:
+        if foretell and number == telling_round:
             print(forecast(searches, runner.executor.jobs), file=sys.stderr, flush=True)
 
 
@@ -57,9 +59,12 @@ def _run(runner: Runner, groups: Sequence[tuple[Search, list[Spec]]], label: str
 
 
 def forecast(searches: Sequence[Search], jobs: int) -> str:
-    """A sentence on the cost of the tuning, from the time of each search's first trial."""
+    """A sentence on the cost of the tuning, from the time of each search's trials so far."""
     begun = [(search, search.trial_count(USUAL_TRIALS_PER_SETTING)) for search in searches if search.trials]
-    seconds = sum(search.best.seconds * trials / (1 if search.alone else jobs) for search, trials in begun)
+    seconds = sum(
+        trials * np.mean([trial.seconds for trial in search.trials.values()]) / (1 if search.alone else jobs)
+        for search, trials in begun
+    )
     unit, length = ("hour", 3600) if seconds > 5400 else ("minute", 60) if seconds > 90 else ("second", 1)
     trials, duration = counted(sum(trials for _, trials in begun), "trial"), max(1, round(seconds / length))
     return f"The tuning will take about {trials} and {counted(duration, unit)}, less any runs that are stored."

@@ -7,7 +7,7 @@ settled when no such change gains more than the noise between seeds, and a resta
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
+from itertools import combinations, islice, product
 from typing import Any
 
 import numpy as np
@@ -17,9 +17,9 @@ from replication.experiments.problems.measuring import Measure
 from replication.experiments.runs.specs import Result, Spec
 from replication.experiments.tuning.ladders import Ladder, is_number
 
-COARSE_STEPS, FINE_STEPS = (8, 4), (2, 1)  # These count the 32 steps of a range.
-TRIALS_PER_SETTING = 70  # A search that has not settled by then is given up.
-USUAL_TRIALS_PER_SETTING = 25  # This serves only to foretell how long a search will take.
+COARSE_STEPS, FINE_STEPS, DIAGONAL_STEPS = (8, 4), (2, 1), (3,)  # These count the 32 steps of a range.
+TRIALS_PER_SETTING = 100  # A search that has not settled by then is given up.
+USUAL_TRIALS_PER_SETTING = 35  # This serves only to foretell how long a search will take.
 LEAST_NOISE = 3e-4  # A gain below this share of the score is never pursued, even if the seeds agree on it.
 RESTART_POINTS = 6  # A restart looks at so many new points, and at one more for each setting.
 LEADERS = 8  # The noise is measured on so many of the best trials.
@@ -174,6 +174,8 @@ class Search:
         while True:
             before = self.best
             yield from self._descend(before, COARSE_STEPS + FINE_STEPS)
+            if self._gain_since(before) <= self.noise:
+                yield from self._diagonals()
             if self._gain_since(before) > self.noise:
                 continue
             if has_restarted:
@@ -181,6 +183,13 @@ class Search:
             yield from self._restart()
             has_restarted = self._gain_since(before) <= self.noise
         self.settled = bool(np.isfinite(self.best.score))
+
+    def _diagonals(self) -> Proposals:
+        """Change two settings at once. A valley may run slantwise, as where a smaller batch wants a shorter step."""
+        ranges = [name for name, ladder in self.ladders.items() if not ladder.is_list]
+        for step, pair, signs in product(DIAGONAL_STEPS, combinations(ranges, 2), product((1, -1), repeat=2)):
+            centre, moves = self.best.settings, zip(pair, signs, strict=True)
+            yield centre | {name: self.ladders[name].moved(centre[name], sign * step) for name, sign in moves}
 
     def _restart(self) -> Proposals:
         """Descend from the best of a few new points. Only a descent that takes the lead is refined later."""
