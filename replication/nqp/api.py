@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -15,9 +15,11 @@ from replication.core.errors import InputError
 from replication.core.solvers import Registry, Traits, traits
 from replication.core.status import Status
 from replication.core.warnings import listing_warnings, warn
+from replication.nqp import methods
 from replication.nqp.certificates import LOST_IN_ROUNDING
 from replication.nqp.far_bounds import RUN_OUT, has_run_out, run_out
 from replication.nqp.forms import QPMatrix
+from replication.nqp.inequalities import inequality_multipliers
 from replication.nqp.inputs import SMALLER, Posed, as_problem
 from replication.nqp.problem import EPS, Point, Problem, QPSolver
 from replication.nqp.small import solved_at_once
@@ -52,7 +54,11 @@ class Solution(Outcome):
     `kkt_residual` is the worst of any variable: its gradient over the terms that are summed in it, or its scaled
     distance from the bound that the gradient pushes it toward, if that is less. It does not depend on the units of the
     variables. `multiplier` is the λ in Ax + b + Bᵀλ: a number if c was one, and otherwise a vector. A row of B that
-    follows from earlier ones has the multiplier 0.
+    follows from earlier ones has the multiplier 0. `inequality_multiplier` is the vector μ ≥ 0 in Ax + b + Bᵀλ + Gᵀμ,
+    with an entry for each row of G.
+
+    `method` names what ran, in order, such as "coordinate descent, block pivoting". For a solver with one method it is
+    the name of its class, and it is empty if the run ended at its start.
     """
 
     x: np.ndarray
@@ -61,6 +67,8 @@ class Solution(Outcome):
     feasible: bool
     multiplier: float | np.ndarray
     history: History = field(repr=False)
+    inequality_multiplier: np.ndarray = field(default_factory=partial(np.zeros, 0), kw_only=True)
+    method: str = field(default="", kw_only=True)
 
 
 @listing_warnings
@@ -78,8 +86,9 @@ def solve(
     callback: Callable[[Progress], object] | None = None,
     *,
     lower: ArrayLike | None = 0,
+    inequality: tuple[ArrayLike, ArrayLike] | None = None,
 ) -> Solution:
-    """Minimise ½xᵀAx + bᵀx over lower ≤ x ≤ upper, and optionally Bx = c, in float64.
+    """Minimise ½xᵀAx + bᵀx over lower ≤ x ≤ upper, and optionally Bx = c and Gx ≤ h, in float64.
 
     Parameters
     ----------
@@ -91,42 +100,61 @@ def solve(
     solver : str or object
         "auto" (exact), "gd", "pgd", "eg", "mu-nonneg" or "mu", or an object with `iterates`.
     x0 : (n,), optional
-        A start within the bounds. A multiplicative update cannot move an entry that starts at its lower bound.
+        A start within the bounds. "auto" begins with its active set, so the answer to a similar problem saves work.
+        A multiplicative update cannot move an entry that starts at its lower bound.
     lower, upper : float or (n,), optional
         Each entry may be infinite, and the two may be equal. None is no bound.
     equality : (B, c), optional
         Adds Bx = c. B is a vector and c a number, for "auto" and "mu"; or B has up to about 50 rows, for "auto". Rows
         may be redundant. A start that does not meet them is moved onto them, and an infeasible set is refused.
+    inequality : (G, h), optional
+        Adds Gx ≤ h, for "auto". G is a vector or has rows, up to about 50 together with those of B. An infeasible set
+        is refused with the rows that conflict.
     max_iter, max_seconds : limits
     tol : float
         The run has converged when each variable's KKT residual, relative to its own terms, is under it. 0 runs to the
         limit, or to an exact solver's end.
     callback : callable, optional
         Called with a `Progress` after each iteration, off the clock. Return True to stop.
+
+    Returns
+    -------
+    Solution
+        `x`, its `objective`, `status` and `kkt_residual`, the multipliers, and the `method` that ran.
+
+    Examples
+    --------
+    >>> solution = solve([[1, 0], [0, 1]], [-1, -2], inequality=([1, 1], 2))
+    >>> solution.x.round(9), solution.inequality_multiplier.round(9)
+    (array([0.5, 1.5]), array([0.5]))
     """
     method = SOLVERS.resolve(solver)
     limits = Limits.checked("max_iter", max_iter, max_seconds, tol)
-    is_plain = type(method) is Auto and x0 is None and equality is None and callback is None
+    is_plain = type(method) is Auto and x0 is None and equality is None and inequality is None and callback is None
     if is_plain and (small := solved_at_once(A, b, lower, upper, limits)):
         optimum, residual, history = small
         objective, status = float(history.objective[-1]), Status.converged
-        return Solution(status, status.message, optimum, objective, residual, True, 0.0, history)
+        return Solution(
+            status, status.message, optimum, objective, residual, True, 0.0, history, method="small pivoting"
+        )
 
-    return run_solver(
-        method, posed_for(method, A, b, upper=upper, equality=equality, x0=x0, lower=lower), limits, callback
-    )
+    posed = posed_for(method, A, b, lower=lower, upper=upper, equality=equality, inequality=inequality, x0=x0)
+    return run_solver(method, posed, limits, callback)
 
 
 def posed_for(method: QPSolver, A: ArrayLike | QPMatrix, b: ArrayLike, **arguments: Any) -> Posed:
     """The checked problem, with A in the form that this solver takes."""
-    return as_problem(A, b, made_dense=partial(_dense, method), **arguments)
+    return as_problem(A, b, made_dense=partial(_dense, method), is_warm=isinstance(method, Auto | Exact), **arguments)
 
 
 def run_solver(
     method: QPSolver, posed: Posed, limits: Limits, callback: Callable[[Progress], object] | None = None
 ) -> Solution:
     (problem, x, stated, kept), declared = posed, traits(method)
-    _refuse_other_forms(type(method).__name__, declared, problem)
+    name, n = type(method).__name__, len(problem.b) - stated.slacks
+    if stated.slacks and not (declared.accepts_several_equalities and declared.accepts_lower):
+        raise InputError(f"{name} cannot keep inequalities. Use solver='auto'.")
+    _refuse_other_forms(name, declared, problem)
     if declared.check:
         declared.check(problem)
     with np.errstate(all="ignore"):
@@ -136,7 +164,9 @@ def run_solver(
         raise InputError("The objective overflows at the start. Rescale A and b, or x0.")
 
     iterates = on_the_clock(method.iterates, problem, start.x.copy())
-    run = drive(problem, start, iterates, limits, reporting_to(callback))
+    observer = None if callback is None else reporting_to(lambda now: callback(replace(now, x=now.x[:n])))
+    with methods.recorded() as noted:
+        run = drive(problem, start, iterates, limits, observer)
     with np.errstate(all="ignore"):
         status, message, point = _verdict(problem, run, start, limits, is_exact=isinstance(method, Auto | Exact))
     if status is Status.diverged and isinstance(method, GradientMethod):
@@ -149,8 +179,19 @@ def run_solver(
             status, message = Status.stalled, _NO_FEASIBLE_POINT
     multipliers = np.zeros(len(stated.c))
     residual, multipliers[kept] = problem.kkt(point)
-    multiplier = float(multipliers.sum()) if stated.single else multipliers
-    return Solution(status, message, point.x, point.objective, residual, feasible, multiplier, run.history)
+    of_B, of_G = np.split(multipliers, [stated.count])
+    return Solution(
+        status,
+        message,
+        point.x[:n],
+        point.objective,
+        residual,
+        feasible,
+        float(of_B.sum()) if stated.single else of_B,
+        run.history,
+        inequality_multiplier=inequality_multipliers(problem, point.x, of_G) if stated.slacks else of_G,
+        method=", ".join(noted) or (name if len(run.history.objective) > 1 else ""),
+    )
 
 
 def _dense(method: QPSolver, n: int, stored: int | None) -> bool:
@@ -160,7 +201,8 @@ def _dense(method: QPSolver, n: int, stored: int | None) -> bool:
     if stored is None and not traits(method).accepts_operator:
         raise InputError(
             f"{type(method).__name__} needs the entries of A, which a LinearOperator does not give. "
-            "Pass a dense or a sparse matrix, or use solver='auto'."
+            "Pass a dense or a sparse matrix, or use solver='auto'. If A has no negative entry, "
+            "solver='mu:nonnegative=True' takes it too."
         )
     return stored is not None and not traits(method).accepts_sparse
 
@@ -175,8 +217,8 @@ def _refuse_other_forms(name: str, declared: Traits, problem: Problem) -> None:
 
 
 _NO_FEASIBLE_POINT = (
-    "No x that meets all the equalities was found, and no proof that there is none: their rows are nearly dependent. "
-    "Give a feasible x0, or state the equalities in another form."
+    "No x that meets all the constraints was found, and no proof that there is none: their rows are nearly dependent. "
+    "Give a feasible x0, or state the constraints in another form."
 )
 
 

@@ -11,6 +11,9 @@ from replication.kernels.entries import asymmetry
 # The check costs several times the solve, so a large matrix is first tried in float32. That accepts eigenvalues down
 # to about −2e-6 after scaling to a unit diagonal. Only float64 ever refuses.
 LARGE, LARGE_SHIFT = 1024, 2e-6
+# A smaller one is first tried in float32 with its diagonal lowered by far more than the rounding, which accepts only
+# a definite matrix.
+MEDIUM, MEDIUM_SHIFT = 256, -1e-3
 
 
 def convex(A: np.ndarray, eps: float) -> tuple[np.ndarray, bool]:
@@ -22,8 +25,9 @@ def convex(A: np.ndarray, eps: float) -> tuple[np.ndarray, bool]:
     index = np.flatnonzero(curved)
     n = len(index)
     if n == len(A) or not A[~curved].any():  # beside a diagonal entry that is not positive, only zeros may stand
-        in_float32, in_float64 = (np.float32, LARGE_SHIFT), (np.float64, 16 * eps * (n + 16))
-        for dtype, shift in (in_float32, in_float64) if n >= LARGE else (in_float64,):
+        in_float32 = np.float32, LARGE_SHIFT if n >= LARGE else MEDIUM_SHIFT
+        in_float64 = np.float64, 16 * eps * (n + 16)
+        for dtype, shift in (in_float32, in_float64) if n >= MEDIUM else (in_float64,):
             L = cholesky.storage(n, dtype)
             if cholesky.extend(A, index, scale, shift, 0.0, L, 0) == n:
                 return A, bool(n == len(A) and L.diagonal().min(initial=1) ** 4 > shift)

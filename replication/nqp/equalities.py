@@ -18,26 +18,39 @@ DEPENDENT = 1e-12  # A row of unit length is redundant if no more than this is l
 
 @dataclass(frozen=True)
 class Equalities:
-    """Bx = c as the caller stated it. `single` is true for one equality whose c was a number, and for none."""
+    """Bx = c as the caller stated it. `single` is true for one equality whose c was a number, and for none.
+
+    The last `slacks` rows and columns stand for inequalities.
+    """
 
     B: np.ndarray
     c: np.ndarray
     single: bool
+    slacks: int = 0
+
+    @property
+    def count(self) -> int:
+        """The number of rows that the caller gave as equalities."""
+        return len(self.c) - self.slacks
 
 
-def as_equalities(equality: tuple[ArrayLike, ArrayLike] | None, n: int) -> Equalities:
-    if equality is None:
+def as_rows(pair: tuple[ArrayLike, ArrayLike] | None, n: int, left: str, right: str) -> Equalities:
+    """The checked sides of some linear constraints. `left` and `right` are their names in a message."""
+    if pair is None:
         return Equalities(np.zeros((0, n)), np.zeros(0), single=True)
-    B, given = checks.finite("B", equality[0], 1, 2), checks.array("c", equality[1], 0, 1, 2)
-    c = checks.finite("c", given.ravel(), 1)
+    B, given = checks.finite(left, pair[0], 1, 2), checks.array(right, pair[1], 0, 1, 2)
+    c = checks.finite(right, given.ravel(), 1)
     if B.shape == (n,) or (B.shape == (n, 1) and len(c) == 1):
         B = B.reshape(1, n)
     if B.ndim != 2 or B.shape[1] != n:
         raise InputError(
-            f"B has shape {B.shape}, and A is {n}×{n}. Give a vector of length {n}, or rows of that length."
+            f"{left} has shape {B.shape}, and A is {n}×{n}. Give a vector of length {n}, or rows of that length."
         )
     if len(c) != len(B):
-        raise InputError(f"B has {len(B)} row(s) and c has shape {given.shape}. Give c one number for each row of B.")
+        raise InputError(
+            f"{left} has {len(B)} row(s) and {right} has shape {given.shape}. Give {right} one number for each row of "
+            f"{left}."
+        )
     return Equalities(B, c, single=given.ndim == 0)
 
 
@@ -46,31 +59,33 @@ class Constrained(NamedTuple):
     """The problem under the independent equalities."""
     kept: np.ndarray
     """Their numbers among the stated rows."""
-    start: np.ndarray | None = None
-    """The point to start from, if the usual projection does not reach the equalities."""
+    start: np.ndarray | None
+    """The point to start from, if one was given or if the usual projection does not reach the equalities."""
 
 
-def constrained(problem: Problem, stated: Equalities) -> Constrained:
-    """Add the equalities to a problem. It is refused if there is a proof that no x meets them all."""
+def constrained(problem: Problem, stated: Equalities, x0: np.ndarray | None, is_warm: bool) -> Constrained:
+    """Add the equalities to a problem. It is refused if there is a proof that no x meets them all.
+
+    A start that `is_warm` keeps its variables on their bounds, provided that the others can meet the equalities.
+    """
     B = stated.B
     if not len(B):
-        return Constrained(problem, np.zeros(0, np.intp))
-    for row in range(len(B)):
-        _check_range(problem, stated, row)
+        return Constrained(problem, np.zeros(0, np.intp), x0)
+    _check_ranges(problem, stated)
     rows = np.flatnonzero(B.any(axis=1))  # The other rows say that 0 = 0.
-    whole = _under(problem, stated, rows)
-    if len(B) == 1 or not len(rows):
-        return Constrained(whole, rows)
-    kept = rows[_independent(whole)]
-    problem = _under(problem, stated, kept)
+    whole, kept = _under(problem, stated, rows), rows
+    if len(B) > 1 and (doubtful := len(rows) - stated.slacks):  # The row of an inequality has a variable of its own.
+        kept = np.append(rows[_independent(whole, doubtful)], rows[doubtful:])
+    problem = whole if len(kept) == len(rows) else _under(problem, stated, kept)
     with np.errstate(all="ignore"):
-        x = onto_equality(problem, problem.nearest_zero)
-        if whole.feasible(x):
-            return Constrained(problem, kept)
+        if is_warm and x0 is not None and whole.feasible(x := onto_equality(problem, x0, only_free=True)):
+            return Constrained(problem, kept, x)
+        if len(B) == 1 or not len(rows) or whole.feasible(x := onto_equality(problem, problem.nearest_zero)):
+            return Constrained(problem, kept, x0)
         closest, conflict = examined(whole, x)
     if conflict:
-        raise _infeasible(whole, x, rows, conflict, kept)
-    return Constrained(whole, rows, closest)  # A row that seemed to follow from the others may not.
+        raise _infeasible(whole, stated, x, rows, conflict, kept)
+    return Constrained(whole, rows, closest if x0 is None else x0)  # A row that seemed to follow from others may not.
 
 
 def _under(problem: Problem, stated: Equalities, rows: np.ndarray) -> Problem:
@@ -80,16 +95,25 @@ def _under(problem: Problem, stated: Equalities, rows: np.ndarray) -> Problem:
     return replace(problem, B=B, c=checks.frozen(stated.c[rows]))
 
 
-def _check_range(problem: Problem, stated: Equalities, row: int) -> None:
-    """Refuse an equality that cannot be met even alone."""
-    involved = stated.B[row] != 0
-    target, weights = stated.c[row], stated.B[row, involved]
+def _check_ranges(problem: Problem, stated: Equalities) -> None:
+    """Refuse a row that cannot be met even alone."""
+    B = stated.B
     with np.errstate(over="ignore", invalid="ignore"):
-        ends = weights * problem.lower[involved], weights * problem.upper[involved]
-        least, most = np.minimum(*ends), np.maximum(*ends)
-        low, high = least.sum(), most.sum()
-        if not (target < low - 1e-14 * np.abs(least).sum() or target > high + 1e-14 * np.abs(most).sum()):
+        least = B * np.where(B > 0, problem.lower, np.where(B < 0, problem.upper, 0.0))
+        most = B * np.where(B > 0, problem.upper, np.where(B < 0, problem.lower, 0.0))
+        too_low = stated.c < least.sum(axis=1) - 1e-14 * np.abs(least).sum(axis=1)
+        too_high = stated.c > most.sum(axis=1) + 1e-14 * np.abs(most).sum(axis=1)
+        if not (too_low | too_high).any():
             return
+        row = int(np.argmax(too_low | too_high))
+        target, low, high = stated.c[row], least[row].sum(), most[row].sum()
+    if row >= stated.count:
+        number, slack = row - stated.count, row - len(B)
+        raise InputError(
+            f"No x within the bounds meets inequality {number} (counting from 0), so the problem is infeasible: "
+            f"G[{number}] @ x is at least {least[row, :slack].sum():.15g}, and h[{number}] is "
+            f"{problem.upper[slack]:.15g}. Raise h, or widen the bounds."
+        )
     which, index = ("the equality", "") if stated.single else (f"equality {row} (counting from 0)", f"[{row}]")
     raise InputError(
         f"No x within the bounds meets {which}, so the problem is infeasible: B{index} @ x ranges from {low:g} to "
@@ -97,9 +121,12 @@ def _check_range(problem: Problem, stated: Equalities, row: int) -> None:
     )
 
 
-def _independent(problem: Problem) -> np.ndarray:
-    """The rows that are no combination of earlier ones, on the variables that can move."""
-    rows = _balanced(problem.B[:, problem.lower < problem.upper] / problem.root[problem.lower < problem.upper])
+def _independent(problem: Problem, count: int) -> np.ndarray:
+    """Those of the first `count` rows that are no combination of earlier ones, on the variables that can move."""
+    movable = problem.lower < problem.upper
+    if count == 1:
+        return np.flatnonzero(problem.B[:1, movable].any(axis=1))
+    rows = _balanced(problem.B[:count, movable] / problem.root[movable])
     if rows.shape[1] > len(rows):  # The triangle's columns have the same lengths and angles as the rows.
         rows = linalg.qr(rows.T, mode="raw", overwrite_a=True)[1].T
     basis, kept = np.zeros((0, rows.shape[1])), list[int]()
@@ -121,15 +148,21 @@ def _balanced(rows: np.ndarray) -> np.ndarray:
 
 
 def _infeasible(
-    whole: Problem, x: np.ndarray, numbers: np.ndarray, conflict: list[int], kept: np.ndarray
+    whole: Problem, stated: Equalities, x: np.ndarray, numbers: np.ndarray, conflict: list[int], kept: np.ndarray
 ) -> InputError:
     """`numbers` are those of the rows of `whole`, and `kept` those of the independent ones."""
-    missed = np.flatnonzero(whole.equality_gaps(x) > FEASIBLE)
-    if np.isin(numbers[missed], kept).any():
-        *first, last = map(str, numbers[conflict])
+    missed, rows = np.flatnonzero(whole.equality_gaps(x) > FEASIBLE), numbers[conflict]
+    of_B, of_G = rows[rows < stated.count], rows[rows >= stated.count] - stated.count
+    if len(of_G):
+        named = f"{_listed(of_B)} of B and {_listed(of_G)} of G" if len(of_B) else f"{_listed(of_G)} of G"
         return InputError(
-            "No x within the bounds meets all the equalities at once, so the problem is infeasible: rows "
-            f"{', '.join(first)} and {last} of B (counting from 0) conflict. Change c, or widen the bounds."
+            f"No x within the bounds meets all the constraints at once, so the problem is infeasible: {named} "
+            "(counting from 0) conflict. Raise h in one of those rows, or widen the bounds."
+        )
+    if np.isin(numbers[missed], kept).any():
+        return InputError(
+            f"No x within the bounds meets all the equalities at once, so the problem is infeasible: {_listed(of_B)} "
+            "of B (counting from 0) conflict. Change c, or widen the bounds."
         )
     row, value, target = numbers[missed[0]], whole.B[missed[0]] @ x, whole.c[missed[0]]
     return InputError(
@@ -137,3 +170,8 @@ def _infeasible(
         f"from the earlier rows and any fixed variables. Under those, B[{row}] @ x is {value:.12g}, but c[{row}] is "
         f"{target:.12g}. Change c, or leave that row out."
     )
+
+
+def _listed(rows: np.ndarray) -> str:
+    *first, last = map(str, rows)
+    return f"rows {', '.join(first)} and {last}" if first else f"row {last}"

@@ -93,3 +93,19 @@ def diagonal_of(A: QPMatrix) -> np.ndarray:
         if not unusual.any():
             break
     return np.where(lengths > 0, sizes, 0.0)
+
+
+def shows_negative_entry(A: QPMatrix) -> bool:
+    """Whether a matrix has a negative entry. An operator is only probed, so one may be missed.
+
+    The probes are nonnegative vectors, from a single column to a dense mixture of them. An entry of their products
+    counts as negative if the rounding of single precision could not explain it.
+    """
+    if not isinstance(A, LinearOperator):
+        return bool((A < 0).sum())
+    n, rng = A.shape[0], np.random.default_rng(0)
+    for count in np.geomspace(1, n, PROBES).astype(int):
+        product = A @ np.bincount(rng.integers(n, size=count), minlength=n).astype(np.float64)
+        if product.min() < -1e-5 * np.abs(product).max():
+            return True
+    return False

@@ -15,6 +15,7 @@ from replication.core.checks import frozen
 from replication.core.driver import Halt
 from replication.kernels.entries import largest_in_columns
 from replication.kernels.sweeps import sweep
+from replication.nqp.methods import note
 from replication.nqp.region import Region
 from replication.nqp.solvers import active_set, block_pivoting
 from replication.nqp.solvers.exact import Exact
@@ -63,6 +64,7 @@ def solve_together(
     G: np.ndarray, B: np.ndarray, region: Region, start: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """X for a small definite G, and the indices of the few columns that are still to be solved."""
+    note("batched pivoting")
     width = int(OPERATIONS_PER_BATCH / (len(G) + 16) ** 3)
     parts, unfinished = [], []
     for first in range(0, B.shape[1], width):

@@ -13,7 +13,8 @@ from replication.core.errors import InputError
 from replication.nqp import forms
 from replication.nqp.bounds import as_bounds
 from replication.nqp.convexity import convex
-from replication.nqp.equalities import Equalities, as_equalities, constrained
+from replication.nqp.equalities import Equalities, as_rows, constrained
+from replication.nqp.inequalities import start_with_slacks, with_slacks
 from replication.nqp.problem import Problem
 from replication.nqp.sparse_convexity import convex_operator, convex_sparse
 
@@ -40,12 +41,18 @@ def as_problem(
     x0: ArrayLike | None = None,
     *,
     lower: ArrayLike | None = 0,
+    inequality: tuple[ArrayLike, ArrayLike] | None = None,
     made_dense: Callable[[int, int | None], bool] = lambda n, stored: False,
+    is_warm: bool = False,
 ) -> Posed:
-    """Check everything. `made_dense(n, stored entries)` decides the form of a sparse A, or with None of an operator."""
-    if equality is not None and (not isinstance(equality, tuple | list) or len(equality) != 2):
-        raise InputError("equality must be a pair (B, c), which stands for B @ x == c.")
-    _check_labels(A, {"b": b, "lower": lower, "upper": upper, "x0": x0}, equality)
+    """Check everything. `made_dense(n, stored entries)` decides the form of a sparse A, or with None of an operator.
+
+    `is_warm` says that the solver can use the active set of x0, which should therefore be kept.
+    """
+    vectors = {"b": b, "lower": lower, "upper": upper, "x0": x0}
+    vectors |= _columns_of(equality, "equality must be a pair (B, c), which stands for B @ x == c.", "B", "c")
+    vectors |= _columns_of(inequality, "inequality must be a pair (G, h), which stands for G @ x <= h.", "G", "h")
+    _check_labels(A, vectors)
     given = A if sparse.issparse(A) or isinstance(A, LinearOperator) else checks.array("A", A, 2)
     n = given.shape[0]
     if given.shape != (n, n):
@@ -53,11 +60,16 @@ def as_problem(
     dense = isinstance(given, np.ndarray) or not n or made_dense(n, getattr(given, "nnz", None))
     if dense:
         checks.fits_in_memory(f"A and its factor for {n:,} variables", 16 * n**2, SMALLER)
-    costs, (low, high), equalities = _vector("b", b, n), as_bounds(lower, upper, n), as_equalities(equality, n)
+    costs, (low, high) = _vector("b", b, n), as_bounds(lower, upper, n)
+    equalities, inequalities = as_rows(equality, n, "B", "c"), as_rows(inequality, n, "G", "h")
     matrix, diagonal, definite = _convex(forms.as_dense("A", given) if dense else given)
     problem = Problem(matrix, costs, high, lower=low, diagonal=checks.frozen(diagonal), definite=definite)
-    problem, kept, start = constrained(problem, equalities)
-    return Posed(problem, start if x0 is None else _start(x0, low, high), equalities, kept)
+    start, G, h = None if x0 is None else _start(x0, low, high), inequalities.B, inequalities.c
+    if len(h):
+        problem, equalities = with_slacks(problem, equalities, G, h)
+        start = None if start is None else start_with_slacks(start, G, h)
+    problem, kept, start = constrained(problem, equalities, start, is_warm)
+    return Posed(problem, start, equalities, kept)
 
 
 def _convex(A: Any) -> tuple[forms.QPMatrix, np.ndarray, bool]:
@@ -82,13 +94,22 @@ def _start(x0: ArrayLike, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
     return x
 
 
-def _check_labels(A: object, vectors: Mapping[str, object], equality: tuple[object, object] | None) -> None:
+def _columns_of(pair: Any, refusal: str, left: str, right: str) -> dict[str, Any]:
+    """Check the two sides of some constraints against each other. Returns the side that is indexed by the variables."""
+    if pair is None:
+        return {}
+    if not isinstance(pair, tuple | list) or len(pair) != 2:
+        raise InputError(refusal)
+    rows, targets = pair
+    if not hasattr(rows, "columns"):
+        return {left: rows}
+    if np.ndim(targets):
+        checks.same_labels(right, targets, "index", left, rows, "index")
+    return {f"{left}.T": rows.T} if len(rows.columns) > 1 else {left: rows}
+
+
+def _check_labels(A: object, vectors: Mapping[str, object]) -> None:
     """Refuse pandas objects whose labels are not in one order."""
-    B, c = equality or (None, None)
-    if hasattr(B, "columns") and np.ndim(c):  # type: ignore[arg-type]
-        checks.same_labels("c", c, "index", "B", B, "index")
-    rows_of_B = hasattr(B, "columns") and len(B.columns) > 1
-    vectors = {**vectors, "B.T": B.T} if rows_of_B else {**vectors, "B": B}  # type: ignore[attr-defined]
     labelled = [(name, value) for name, value in {"A": A, **vectors}.items() if hasattr(value, "iloc")]
     for name, value in labelled[1:]:
         checks.same_labels(name, value, "index", *labelled[0], "index")

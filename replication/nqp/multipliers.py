@@ -21,15 +21,9 @@ def fit_multipliers(
     for _ in range(MOST_STEPS):
         slope = gradient + multipliers @ B
         weights = np.where(slope > 0, if_positive, if_negative)
-        used = np.flatnonzero(weights)
-        columns = B[:, used] * weights[used]
-        sizes = np.abs(columns).max(axis=1, initial=0)
-        if not sizes.any() or not np.isfinite(sizes.sum() + slope.sum()):
+        step = cancelling(B, slope, weights)
+        if not step.any():
             break
-        sizes[sizes == 0] = 1
-        target = -(weights * slope)[used]
-        step = linalg.lstsq(columns.T / sizes, target, RANK_TOLERANCE, check_finite=False, lapack_driver="gelsy")[0]
-        step /= sizes
         change = step @ B
         after = slope + change
         # Slopes that change their sign matter only if they change the sum by more than its rounding.
@@ -41,6 +35,17 @@ def fit_multipliers(
         if settled == 2:  # The second step removes the rounding of the first.
             break
     return multipliers
+
+
+def cancelling(B: np.ndarray, slope: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The λ that minimises ‖weights ⊙ (slope + Bᵀλ)‖. It is zero if the numbers overflow."""
+    used = np.flatnonzero(weights)
+    columns, target = B[:, used] * weights[used], -(weights * slope)[used]
+    sizes = np.abs(columns).max(axis=1, initial=0)
+    if not sizes.any() or not np.isfinite(sizes.sum() + target.sum()):
+        return np.zeros(len(B))
+    sizes[sizes == 0] = 1
+    return linalg.lstsq(columns.T / sizes, target, RANK_TOLERANCE, check_finite=False, lapack_driver="gelsy")[0] / sizes
 
 
 def _best_length(slope: np.ndarray, change: np.ndarray, if_positive: np.ndarray, if_negative: np.ndarray) -> float:

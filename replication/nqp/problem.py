@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from replication.core.checks import frozen
 from replication.core.driver import Scorer, copy_of_vector
@@ -15,7 +14,7 @@ from replication.core.solvers import Solver
 from replication.kernels import optimality
 from replication.kernels.diagonals import product_with
 from replication.nqp.forms import QPMatrix, as_dense, diagonal_of, gradient_and_coupling
-from replication.nqp.multipliers import fit_multipliers
+from replication.nqp.multipliers import cancelling, fit_multipliers
 
 EPS = float(np.finfo(np.float64).eps)
 FEASIBLE = 1e-9  # the share of its terms by which an equality may be missed
@@ -23,6 +22,7 @@ NOTICEABLE = 1e-3  # a share of the objective
 DWARFING = 100  # times the strongest pull on any variable
 MOST_BISECTED = 10_000  # variables, beyond which the 64 passes that find the very best single multiplier cost too much
 SHARED = 1e-4  # Solving equalities together spreads rounding, so each counts as at least this share of the largest.
+GENEROUS = 100  # times tol, up to which a rough estimate of the residuals is followed by the full test
 FITTED = 100  # Fitted multipliers carry about this many times the rounding of one that is found by bisection.
 
 
@@ -45,7 +45,8 @@ class Problem(Scorer[Point]):
 
     A is a dense array, a CSR array with sorted indices, or a LinearOperator. The bounds are infinite where there are
     none. B has a row for each equality, and those rows are independent: redundant ones have been left out. For an
-    operator, `diagonal` is only the estimate of `forms.diagonal_of`.
+    operator, `diagonal` is only the estimate of `forms.diagonal_of`. Each inequality has become an equality and one
+    more variable, as `inequalities` describes.
     """
 
     A: QPMatrix
@@ -55,7 +56,7 @@ class Problem(Scorer[Point]):
     B: np.ndarray = field(default_factory=partial(np.zeros, 0), kw_only=True)  # by default, no rows
     c: np.ndarray = field(default_factory=partial(np.zeros, 0), kw_only=True)
     diagonal: np.ndarray = field(default_factory=partial(np.zeros, 0), kw_only=True)  # by default, that of A
-    definite: bool = field(default=False, kw_only=True)  # A is known to be safely positive definite
+    definite: bool = field(default=False, kw_only=True)  # A is known to be safely definite wherever Bx = 0
 
     def __post_init__(self) -> None:
         if not len(self.lower):
@@ -118,12 +119,14 @@ class Problem(Scorer[Point]):
             known, stand_in = root > 0, np.zeros(len(root))
             for weights, target in zip(self._absolute_B, self.c, strict=True):
                 if (shared := known & (weights > 0)).any():
-                    stand_in = np.maximum(stand_in, weights * np.median(root[shared] / weights[shared]))
+                    stand_in = np.maximum(stand_in, weights * _median(root[shared] / weights[shared]))
                 elif size := max(abs(target), weights @ np.abs(self.nearest_zero)) or last:
                     priced = (weights > 0) & (self.b != 0)
-                    price = np.median(np.abs(self.b[priced]) / weights[priced]) if priced.any() else 0.0
+                    price = _median(np.abs(self.b[priced]) / weights[priced]) if priced.any() else 0.0
                     stand_in = np.maximum(stand_in, weights * np.sqrt((price or last) / size))
             root = np.where(known, root, stand_in)
+            if root.all():
+                return frozen(root)
         elsewhere = np.sqrt(self.diagonal.max()) or root.max() or np.sqrt(self.typical_gradient)
         return frozen(np.where(root > 0, root, elsewhere))
 
@@ -163,11 +166,13 @@ class Problem(Scorer[Point]):
     ) -> tuple[np.ndarray, np.ndarray]:
         """The λ that makes the residuals least in the sense of least squares, and the size of the terms of Bᵀλ."""
         smallest, largest = self._variable_sizes(self.b, coupling)
-        multipliers, floor = np.zeros(len(self.B)), self.root * smallest
+        floor = self.root * smallest
         with np.errstate(all="ignore"):
             # A slope counts in full unless its variable is close to the bound that the slope pushes it toward.
             sides = [np.clip(each * self.root / smallest, 0, 1) for each in (x - self.lower, self.upper - x)]
             terms = np.minimum(coupling, self.root * largest) + optimality.CANCELLED * coupling
+            # The free variables come near to λ by themselves, which spares the fit most of its steps.
+            multipliers = cancelling(self.B, gradient, np.minimum(*sides) / (terms + np.abs(self.b) + floor))
             for _ in range(2):  # Mild weights find λ reliably. Each variable's own terms, which depend on λ, polish it.
                 all_terms = terms + np.abs(self.b + multipliers @ self.B) + floor
                 weights = sides[0] / all_terms, sides[1] / all_terms
@@ -180,9 +185,9 @@ class Problem(Scorer[Point]):
     def worth_checking(self, iteration: int, before: Point, after: Point, tol: float) -> bool:
         """False if even a generous estimate of the residuals, which needs no pass over A, is above tol."""
         x, gradient = after.x, after.gradient
-        if len(self.B) > 1:
-            return self.off_equality(x) <= tol
         coupling = optimality.bound_on_coupling(x, self.root, self.curved)
+        if len(self.B) > 1:
+            return self.off_equality(x) <= tol and self._may_be_stationary(x, gradient, coupling, tol)
         if self.beta is None:
             shift = np.zeros(len(x))
             residuals = optimality.residuals(x, gradient, coupling, shift, shift, *self._sizes)
@@ -194,6 +199,14 @@ class Problem(Scorer[Point]):
         residuals = optimality.residuals(x, gradient, coupling, shift, shift, *self._sizes)
         highest, lowest = optimality.extremes(residuals, self.beta)
         return not (highest > tol and -lowest > tol)
+
+    def _may_be_stationary(self, x: np.ndarray, gradient: np.ndarray, coupling: np.ndarray, tol: float) -> bool:
+        """False if the λ that suits the free variables best still leaves them a slope far above tol."""
+        with np.errstate(all="ignore"):
+            room = np.maximum(self.room(x), 0)
+            multipliers = cancelling(self.B, gradient, room)
+            terms = coupling + np.abs(self.b) + np.abs(multipliers) @ self._absolute_B
+            return not room @ np.abs(gradient + multipliers @ self.B) > GENEROUS * tol * (np.abs(x) @ terms)
 
     def room(self, x: np.ndarray) -> np.ndarray:
         """How far each variable can move both ways, up to its own size."""
@@ -212,12 +225,14 @@ class Problem(Scorer[Point]):
     def _linked(self) -> np.ndarray:
         """True for each pair of equalities that share a variable, directly or by way of others."""
         pattern = (self.B != 0).astype(np.float32)
-        _, groups = connected_components(pattern @ pattern.T > 0)
-        return groups[:, None] == groups
+        linked = pattern @ pattern.T > 0
+        while not np.array_equal(farther := linked @ linked, linked):
+            linked = farther
+        return linked
 
     @cached_property
     def _largest_in_equalities(self) -> np.ndarray:
-        return np.array([np.max(row / self.root) for row in self._absolute_B])
+        return np.max(self._absolute_B / self.root, axis=1, initial=0)
 
     @cached_property
     def _forced(self) -> float:
@@ -238,7 +253,7 @@ class Problem(Scorer[Point]):
         if self.c.all():
             return np.abs(self.c)
         smallest, _ = self._variable_sizes(self.b, np.zeros(len(self.b)))
-        weights = np.array([np.min(row / self.root, where=row > 0, initial=np.inf) for row in self._absolute_B])
+        weights = np.min(self._absolute_B / self.root, axis=1, where=self.B != 0, initial=np.inf)
         return np.where(self.c == 0, optimality.CANCELLED * smallest * weights, np.abs(self.c))
 
     def equality_gaps(self, x: np.ndarray) -> np.ndarray:
@@ -274,6 +289,12 @@ class Problem(Scorer[Point]):
 
     def magnitude(self) -> float:
         return self.typical_gradient * self.typical_x
+
+
+def _median(values: np.ndarray) -> float:
+    """NumPy's own takes ten times as long for a few hundred values, and each inequality needs one."""
+    ordered = np.sort(values)
+    return float(ordered[(len(ordered) - 1) // 2] / 2 + ordered[len(ordered) // 2] / 2)
 
 
 def as_dense_problem(problem: Problem) -> Problem:

@@ -64,10 +64,12 @@ def _best_length(
     wanted: np.ndarray, change: np.ndarray, low: np.ndarray, high: np.ndarray, constant: float, rate: float
 ) -> float:
     """The t in [0, 1] at which change · clip(wanted + t·change) + constant + t·rate is zero."""
-    with np.errstate(all="ignore"):
-        kinks = np.concatenate([(low - wanted) / change, (high - wanted) / change])
 
     def derivative(length: float) -> float:
         return float(change @ np.clip(wanted + length * change, low, high) + constant + length * rate)
 
+    if derivative(1.0) < -1e-12 * derivative(0.0):  # The whole step is right, as it is unless it passes a kink.
+        return 1.0
+    with np.errstate(all="ignore"):
+        kinks = np.concatenate([(low - wanted) / change, (high - wanted) / change])
     return rising_root(derivative, np.append(kinks[(kinks > 0) & (kinks < 1)], 1.0))

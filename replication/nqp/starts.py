@@ -15,15 +15,24 @@ def default_start(problem: Problem, at_zero: bool) -> np.ndarray:
     return np.minimum(inside, problem.upper)
 
 
-def onto_equality(problem: Problem, x: np.ndarray) -> np.ndarray:
-    """x, moved within its bounds onto the equalities."""
+def onto_equality(problem: Problem, x: np.ndarray, only_free: bool = False) -> np.ndarray:
+    """x, moved within its bounds onto the equalities, or as near to them as it can get.
+
+    With `only_free`, each variable that rests on a bound stays there.
+    """
     if problem.off_equality(x) <= 1e-14:
         return x
-    return _onto_several(problem, x) if problem.beta is None else _onto_one(problem, problem.beta, x)
+    lower, upper = problem.lower, problem.upper
+    if only_free:
+        resting = (x == lower) | (x == upper)
+        lower, upper = np.where(resting, x, lower), np.where(resting, x, upper)
+    if problem.beta is None:
+        return _onto_several(problem, x, lower, upper)
+    return _onto_one(problem, problem.beta, x, lower, upper)
 
 
-def _onto_several(problem: Problem, x: np.ndarray) -> np.ndarray:
-    given = problem.B, problem.c, problem.lower, problem.upper
+def _onto_several(problem: Problem, x: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+    given = problem.B, problem.c, lower, upper
     x = project(x, *given, problem.root)
     if problem.off_equality(x) <= 1e-12:
         return x
@@ -33,9 +42,8 @@ def _onto_several(problem: Problem, x: np.ndarray) -> np.ndarray:
     return project(x, *given, problem.root * np.where(weights > 0, weights, 1))
 
 
-def _onto_one(problem: Problem, beta: np.ndarray, x: np.ndarray) -> np.ndarray:
+def _onto_one(problem: Problem, beta: np.ndarray, x: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
     """No entry comes to rest on a bound unless the equality demands it, so a multiplicative update can go on."""
-    lower, upper = problem.lower, problem.upper
     gap = problem.beta0 - beta @ x
     room = problem.room(x)
     if abs(gap) < 1e-6 * (reach := np.abs(beta) @ room):  # the gap is rounding, so entries at a bound stay there

@@ -173,3 +173,14 @@ def test_memory_that_runs_out_during_a_solve_gives_the_same_remedy():
 
     with pytest.raises(InputError, match=r"memory ran out.*fewer variables"):
         nqp.solve(np.eye(2), [-1, -2], Greedy)
+
+
+@pytest.mark.parametrize("lowest", [0.1, 1e-5, 0, -1e-7])
+def test_the_check_in_single_precision_decides_no_close_case_of_medium_size(lowest):
+    Q = np.linalg.qr(np.random.default_rng(0).standard_normal((300, 300)))[0]
+    A = Q * np.r_[lowest, np.linspace(0.5, 2, 299)] @ Q.T
+    if lowest < 0:
+        with pytest.raises(InputError, match="not convex"):
+            nqp.solve(A, -np.ones(300), upper=1)
+    else:
+        assert nqp.solve(A, -np.ones(300), upper=1).converged

@@ -1,6 +1,6 @@
 """`nnls`: check the input, and hand it to the method for its form."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from replication.core import checks
 from replication.core.driver import Limits, Outcome
 from replication.core.errors import InputError
 from replication.core.warnings import listing_warnings
-from replication.nqp import forms
+from replication.nqp import forms, methods
 from replication.nqp.bounds import as_bounds
 from replication.nqp.least_squares.dense import fit_dense
 from replication.nqp.least_squares.large import best_made_dense, fit_large
@@ -23,11 +23,15 @@ SMALLER = "A dense C of n columns needs n×n matrices. Give C as a sparse matrix
 
 @dataclass(frozen=True)
 class LeastSquaresSolution(Outcome):
-    """For d of shape (m, p), `x` has shape (n, p) and `residual_norm` (p,); `kkt_residual` is the worst column's."""
+    """For d of shape (m, p), `x` has shape (n, p) and `residual_norm` (p,); `kkt_residual` is the worst column's.
+
+    `residual_norm` is ‖Cx − d‖, without the ridge. `method` names what ran on any column, in order.
+    """
 
     x: np.ndarray
     residual_norm: float | np.ndarray
     kkt_residual: float
+    method: str = field(default="", kw_only=True)
 
 
 @listing_warnings
@@ -42,8 +46,9 @@ def nnls(
     lower: ArrayLike | None = 0,
     upper: ArrayLike | None = None,
     sum_to_one: bool = False,
+    l2: float = 0.0,
 ) -> LeastSquaresSolution:
-    """Minimise ‖Cx − d‖ over lower ≤ x ≤ upper, in float64.
+    """Minimise ½‖Cx − d‖² + ½·l2·‖x‖² over lower ≤ x ≤ upper, in float64.
 
     Parameters
     ----------
@@ -62,8 +67,21 @@ def nnls(
         Each entry may be infinite, and the two may be equal. None is no bound. All columns of d share them.
     sum_to_one : bool
         Whether each solution must sum to one, as the shares in a mixture do.
+    l2 : float
+        The weight of the ridge. It keeps x from fitting the noise where C is ill-conditioned, as a blur is.
+
+    Returns
+    -------
+    LeastSquaresSolution
+        `x`, its `residual_norm`, `status` and `kkt_residual`, and the `method` that ran.
+
+    Examples
+    --------
+    >>> nnls([[1, 0], [0, 1]], [3, -1], l2=0.5).x.round(9)
+    array([2., 0.])
     """
     limits = Limits.checked("max_iter", max_iter, max_seconds, tol)
+    l2 = checks.number("l2", l2, 0)
     checks.same_labels("d", d, "index", "C", C, "index")
     for name, bound in (("lower", lower), ("upper", upper)):
         checks.same_labels(name, bound, "index", "C", C, "columns")
@@ -76,6 +94,8 @@ def nnls(
     if len(given) != C.shape[0]:
         raise InputError(f"C has {C.shape[0]} rows and d has {len(given)}. Give d one row for each row of C.")
     region = Region(*as_bounds(lower, upper, C.shape[1]), 1.0 if sum_to_one else None)
-    outcome, X, norms, residual = (fit_dense if isinstance(C, np.ndarray) else fit_large)(C, given, region, limits)
+    fit = fit_dense if isinstance(C, np.ndarray) else fit_large
+    with methods.recorded() as noted:
+        outcome, X, norms, residual = fit(C, given, l2, region, limits)
     x, norm = (X, norms) if given.ndim == 2 else (X[:, 0], float(norms[0]))
-    return LeastSquaresSolution(outcome.status, outcome.message, x, norm, residual)
+    return LeastSquaresSolution(outcome.status, outcome.message, x, norm, residual, method=", ".join(noted))

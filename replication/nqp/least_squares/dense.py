@@ -14,6 +14,7 @@ from replication.kernels import lawson_hanson
 from replication.kernels.entries import largest_in_columns
 from replication.kernels.updated_qr import padded
 from replication.nqp import gram
+from replication.nqp.methods import note
 from replication.nqp.region import Region
 from replication.nqp.solvers.active_set import ACCURATE
 
@@ -31,9 +32,12 @@ class Fitted(NamedTuple):
     kkt_residual: float
 
 
-def fit_dense(C: np.ndarray, d: np.ndarray, region: Region, limits: Limits) -> Fitted:
+def fit_dense(C: np.ndarray, d: np.ndarray, l2: float, region: Region, limits: Limits) -> Fitted:
     """Scale the problem by powers of two, which is exact, solve it, and scale the answer back."""
     D = np.ascontiguousarray(d if d.ndim == 2 else d[:, None], np.float64)
+    m, n = C.shape
+    if l2:  # The ridge is n further rows, which ask that √l2·x be zero.
+        C, D = checks.frozen(np.vstack([C, math.sqrt(l2) * np.eye(n)])), np.pad(D, ((0, n), (0, 0)))
     sizes, column_sizes = largest_in_columns(checks.frozen(D)), largest_in_columns(C)
     if not np.isfinite(sizes).all():
         checks.finite("d", d, 1, 2)
@@ -55,8 +59,8 @@ def fit_dense(C: np.ndarray, d: np.ndarray, region: Region, limits: Limits) -> F
         _scaled(region, used, C_exponents - (D_exponents[0] if len(D_exponents) else 0)),
     )
     run = drive(problem, problem.at_start(), _iterates(problem), limits)
-    R = problem.C @ run.point.X
-    R -= problem.D
+    R = problem.C[:m] @ run.point.X
+    R -= problem.D[:m]
     if extreme:
         with np.errstate(over="ignore"):
             X[used] = np.ldexp(run.point.X, D_exponents - C_exponents[:, None])
@@ -188,6 +192,7 @@ def _fits_better(C: np.ndarray, d: np.ndarray, x: np.ndarray, other: np.ndarray)
 
 def _on_C(problem: _LeastSquares, X: np.ndarray) -> Iterator[np.ndarray]:
     """Lawson and Hanson's method, for one column after another. A tall C is first replaced by its triangle R."""
+    note("Lawson-Hanson")
     C, D, region, unfinished = problem.C, problem.D, problem.region, np.arange(X.shape[1])
     if len(C) > 2 * C.shape[1]:  # R has the same solution and fewer rows, but mixes the entries of d.
         Q, R = np.linalg.qr(C)

@@ -19,6 +19,7 @@ from replication.nqp.solvers import auto
 
 SMALL = 1_000_000  # entries of C, up to which the dense methods are quick
 FULL = 0.1  # a share of stored entries at which a sparse C saves little
+SAFE_RIDGE = 1e-7  # A ridge of this share of the diagonal of CᵀC makes it safely definite.
 MOST_FILL = 10  # CᵀC is formed if that takes no more than this many multiplications for each entry of C.
 
 
@@ -27,15 +28,19 @@ def best_made_dense(C: sparse.sparray | LinearOperator) -> bool:
     return (m * n <= SMALL and n <= 4 * auto.SMALL) or (n <= auto.LARGEST_FULL and getattr(C, "nnz", 0) >= FULL * m * n)
 
 
-def fit_large(C: sparse.sparray | LinearOperator, d: np.ndarray, region: Region, limits: Limits) -> Fitted:
+def fit_large(C: sparse.sparray | LinearOperator, d: np.ndarray, l2: float, region: Region, limits: Limits) -> Fitted:
     """The limit on iterations holds for each right-hand side, and that on seconds for all together."""
     began, D = perf_counter(), checks.finite("d", d if d.ndim == 2 else d[:, None], 2)
     C = forms.as_csr("C", C) if sparse.issparse(C) else _checked_operator(C)
     G, diagonal = _gram(C)
+    if l2:
+        G, diagonal = _with_ridge(G, l2), diagonal + l2
+    definite = bool(l2 > SAFE_RIDGE * diagonal.max(initial=0))
     X, norms = np.empty((C.shape[1], D.shape[1])), np.empty(D.shape[1])
     outcome, worst = Outcome(Status.converged, Status.converged.message), 0.0
     for j, column in enumerate(D.T):
         problem = region.as_problem(G, -np.asarray(C.T @ column, np.float64), diagonal)
+        problem = replace(problem, definite=definite)
         if not np.isfinite(problem.b).all() or not np.isfinite(diagonal).all():
             raise InputError("CᵀC or Cᵀd overflows. Scale C and d down.")
         left = replace(limits, seconds=limits.seconds - (perf_counter() - began))
@@ -62,6 +67,15 @@ def _gram(C: sparse.csr_array | LinearOperator) -> tuple[forms.QPMatrix, np.ndar
     times_C, times_Ct = product_with(C), product_with(Ct)
     G = LinearOperator((n, n), matvec=lambda x: times_Ct(times_C(x)), dtype=np.float64)
     return G, np.bincount(C.indices, C.data**2, n)
+
+
+def _with_ridge(G: forms.QPMatrix, l2: float) -> forms.QPMatrix:
+    """G + l2·I, in the form of G."""
+    if isinstance(G, np.ndarray):
+        return checks.frozen(G + l2 * np.eye(len(G)))
+    if isinstance(G, LinearOperator):
+        return LinearOperator(G.shape, matvec=lambda x: G @ x + l2 * x, dtype=np.float64)
+    return forms.as_csr("CᵀC", G + l2 * sparse.eye_array(G.shape[0]))
 
 
 def _checked_operator(C: LinearOperator) -> LinearOperator:

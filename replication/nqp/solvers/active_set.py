@@ -8,6 +8,7 @@ from replication.core.checks import frozen
 from replication.kernels import active_set
 from replication.kernels.cholesky import Factor
 from replication.nqp.certificates import halt_on_ray
+from replication.nqp.methods import note
 from replication.nqp.problem import Problem
 from replication.nqp.starts import onto_equality
 
@@ -32,6 +33,7 @@ def descend(problem: Problem, factor: Factor, x: np.ndarray) -> Iterator[np.ndar
 
     The members of `factor` are the variables that are free at first.
     """
+    note("active set")
     n = len(x)
     beta = frozen(np.zeros(n) if problem.beta is None else problem.beta / np.abs(problem.beta).max())
     given = problem.A, problem.b, problem.lower, problem.upper, beta, factor.A

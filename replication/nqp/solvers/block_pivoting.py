@@ -13,6 +13,7 @@ from replication.kernels.batch import solve_on_free
 from replication.kernels.cholesky import Factor
 from replication.kernels.coordinate_descent import coordinate_descent
 from replication.kernels.optimality import gradient_and_coupling
+from replication.nqp.methods import note
 from replication.nqp.problem import Problem
 from replication.nqp.region import Region
 
@@ -22,6 +23,7 @@ MOST_ROUNDS = 12
 
 def guess(problem: Problem, x: np.ndarray) -> np.ndarray:
     """Sweep x in place by coordinate descent, which finds most of the free variables. Returns the gradient."""
+    note("coordinate descent")
     return coordinate_descent(problem.A, problem.b, problem.lower, problem.upper, x, SWEEPS)
 
 
@@ -33,6 +35,7 @@ def free_the_interior(problem: Problem, factor: Factor, x: np.ndarray, free: np.
 
 def pivot(problem: Problem, factor: Factor, x: np.ndarray, gradient: np.ndarray) -> np.ndarray:
     """Pivot from x for as long as the wrong variables become fewer. Returns the best feasible point that it met."""
+    note("block pivoting")
     A, b, lower, upper = problem.A, problem.b, problem.lower, problem.upper
     best, least = x, x @ (gradient + b)  # twice the objective
     free, fewest = (x > lower) & (x < upper), len(x) + 1

@@ -1,15 +1,17 @@
 """The multiplicative update of Sha, Lin, Saul and Lee. Equation numbers are those of the post that summarises them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
+from scipy.sparse.linalg import LinearOperator
 
-from replication.nqp.forms import QPMatrix
+from replication.core.errors import InputError
+from replication.nqp.forms import QPMatrix, shows_negative_entry
 from replication.nqp.problem import Problem
 from replication.nqp.roots import falling_root
-from replication.nqp.solvers.nonnegative_multiplicative import simple_update
+from replication.nqp.solvers.nonnegative_multiplicative import nonnegative_product, simple_update
 from replication.nqp.solvers.offsets import Offsets, require_finite_lower
 
 __all__ = ["MU", "general_update", "simple_update"]
@@ -29,7 +31,12 @@ class MU:
 
     Under a lower bound it updates y = x − lower. For an equality βᵀx = β₀ it puts b + λβ for b, with the λ that makes
     the new x satisfy it.
+
+    An operator does not tell A⁺ from A⁻. If it has no negative entry, as a blur has none, say so with
+    `nonnegative=True`. Then A⁺ is A itself and A⁻ is zero, and a step takes one product.
     """
+
+    nonnegative: bool = field(default=False, kw_only=True)
 
     citation: ClassVar[str] = "sha2007"
     monotone: ClassVar[bool] = True
@@ -37,12 +44,20 @@ class MU:
     accepts_lower: ClassVar[bool] = True
     accepts_sparse: ClassVar[bool] = True
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.nonnegative, bool | np.bool_):
+            raise InputError(f"nonnegative is {self.nonnegative!r}. Give True or False.")
+
+    @property
+    def accepts_operator(self) -> bool:
+        return self.nonnegative
+
     def iterates(self, problem: Problem, x: np.ndarray) -> Iterator[np.ndarray]:
-        A_plus, A_minus = _positive_part(problem.A), _positive_part(-problem.A)  # (7)
+        times_parts = _times_parts(problem.A)
         offsets, multiplier = Offsets(problem, x), 0.0
         while True:
             y = offsets.y
-            a, c = A_plus @ y, A_minus @ y  # (10)
+            a, c = times_parts(y)  # (10)
             if problem.beta is None:
                 y = general_update(y, a, offsets.b, c)  # (11)
             else:
@@ -51,6 +66,19 @@ class MU:
 
     def check(self, problem: Problem) -> None:
         require_finite_lower(problem)
+        if self.nonnegative and shows_negative_entry(problem.A):
+            raise InputError(
+                "A was declared nonnegative, but it has a negative entry. Pass a dense or a sparse matrix to "
+                "solver='mu', or use solver='auto'."
+            )
+
+
+def _times_parts(A: QPMatrix) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+    """The function y ↦ (A⁺y, A⁻y). An operator has been declared nonnegative."""
+    if isinstance(A, LinearOperator):
+        return lambda y: (nonnegative_product(A, y), np.zeros(len(y)))
+    A_plus, A_minus = _positive_part(A), _positive_part(-A)  # (7)
+    return lambda y: (A_plus @ y, A_minus @ y)
 
 
 def _positive_part(A: QPMatrix) -> QPMatrix:

@@ -9,7 +9,7 @@ too short for Python. Here a step is dominated by a triangular solve for all the
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
@@ -19,6 +19,7 @@ from replication.kernels import active_set as steps
 from replication.kernels.cholesky import Factor, backward, drop, extend, forward
 from replication.kernels.optimality import gradient_and_coupling
 from replication.nqp.certificates import halt_on_ray
+from replication.nqp.methods import note
 from replication.nqp.problem import Problem
 from replication.nqp.solvers.active_set import ACCURATE
 from replication.nqp.solvers.block_pivoting import free_the_interior
@@ -27,6 +28,7 @@ from replication.nqp.starts import onto_equality
 MOST_PIVOTS, PATIENCE = 30, 3  # rounds of block pivoting: in all, and without fewer wrong variables
 MOST_REFINEMENTS = 5
 STEPS_PER_ITERATE = 32
+ROWS_AT_ONCE = 32  # of M, so that the temporary arrays stay in the cache
 PINNED = 1e-10  # The equalities fix a variable if they leave it less than this share of its freedom.
 
 
@@ -37,6 +39,7 @@ def descend(problem: Problem, x: np.ndarray) -> Iterator[np.ndarray]:
     if problem.feasible(guess) and problem.evaluate(guess).objective <= problem.evaluate(x).objective:
         x = guess
     yield x
+    note("active set")
     method.choose_free(x)
     for _ in range(MOST_REFINEMENTS):
         yield from method.iterates(x)
@@ -45,6 +48,15 @@ def descend(problem: Problem, x: np.ndarray) -> Iterator[np.ndarray]:
         yield x
         if problem.optimality(problem.evaluate(x)) <= ACCURATE:
             return
+
+
+class _FreeColumns(NamedTuple):
+    """The free columns of B. With their independent rows in this `order`, L⁻¹Bᵀ is `basis` times `triangle`ᵀ."""
+
+    B: np.ndarray
+    basis: np.ndarray
+    triangle: np.ndarray
+    order: np.ndarray
 
 
 class _ActiveSet:
@@ -56,39 +68,66 @@ class _ActiveSet:
         self.problem, self.B, self.c = problem, problem.B / sizes[:, None], problem.c / sizes
         self.columns = self.B * movable / problem.root
         Q = linalg.solve_triangular(np.linalg.qr(self.columns.T, mode="r"), self.columns, trans="T") * problem.root
-        self.factor = Factor(frozen(problem.A + Q.T @ Q))
-        self.root, self.multipliers = np.sqrt(self.factor.A.diagonal()), np.zeros(len(sizes))
+        # A row of M is formed only when its variable is freed. From a warm start, most never are.
+        self.Q, self.M, self.is_formed = Q, np.empty(problem.A.shape), np.zeros(len(movable), bool)
+        self.factor = Factor(frozen(self.M))
+        self.root, self.multipliers = np.sqrt(problem.diagonal + (Q * Q).sum(axis=0)), np.zeros(len(sizes))
 
-    def newton(self, x: np.ndarray, gradient: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The step to the minimum over the free variables on Bx = c, and an orthonormal basis of L⁻¹Bᵀ. Updates λ."""
+    def form_rows(self, variables: np.ndarray) -> None:
+        """Make sure that M has the rows of these variables."""
+        new = variables[~self.is_formed[variables]]
+        for first in range(0, len(new), ROWS_AT_ONCE):
+            rows = new[first : first + ROWS_AT_ONCE]
+            self.M[rows] = self.problem.A[rows] + self.Q[:, rows].T @ self.Q
+        self.is_formed[new] = True
+
+    def set_free(self, x: np.ndarray, free: np.ndarray) -> bool:
+        """Put these variables in the factor, or as many as are independent. True if all are."""
+        self.form_rows(np.flatnonzero(free))
+        return free_the_interior(self.problem, self.factor, x, free)
+
+    def free_columns(self) -> _FreeColumns:
         free, L = self.factor.members, self.factor.L
         B = self.B[:, free]
         U = linalg.solve_triangular(L[: len(free), : len(free)], B.T, lower=True, check_finite=False)
         basis, triangle, order = linalg.qr(U, mode="economic", pivoting=True, check_finite=False)
         rank = np.count_nonzero(np.abs(triangle.diagonal()) > 1e-14 * np.abs(triangle.diagonal()).max(initial=0))
-        basis, triangle, order = basis[:, :rank], triangle[:rank, :rank], order[:rank]
-        closing = linalg.solve_triangular(triangle, (self.c - self.B @ x)[order], trans="T", check_finite=False)
+        return _FreeColumns(B, basis[:, :rank], np.ascontiguousarray(triangle[:rank, :rank].T), order[:rank])
+
+    def newton(self, x: np.ndarray, gradient: np.ndarray, columns: _FreeColumns) -> np.ndarray:
+        """The step to the minimum over the free variables on Bx = c. Updates λ."""
+        free, L = self.factor.members, self.factor.L
+        B, basis, triangle, order = columns
+        closing = (self.c - self.B @ x)[order]
+        forward(triangle, closing)
         for _ in range(2):  # The second pass is free of the rounding of a λ that was far off.
             d = -(gradient[free] + self.multipliers @ B)
             forward(L, d)
             along = d @ basis - closing
-            self.multipliers[order] += linalg.solve_triangular(triangle, along, check_finite=False)
+            backward(triangle, change := along.copy())
+            self.multipliers[order] += change
         d -= basis @ along
         backward(L, d)
-        return d, basis
+        return d
 
     def pivot(self, x: np.ndarray) -> np.ndarray:
-        """Solve on a guessed free set and swap every wrong variable at once. The result need not meet Bx = c."""
+        """Solve on a guessed free set and swap every wrong variable at once. The result need not meet Bx = c.
+
+        The first guess is the free set of x, so a start near the answer needs few rounds and a small factor.
+        """
+        note("block pivoting")
         A, b, lower, upper = self.problem.A, self.problem.b, self.problem.lower, self.problem.upper
-        free, best, fewest, failures = lower < upper, x, len(x) + 1, 0
+        free, best, fewest, failures = (lower < x) & (x < upper), x, len(x) + 1, 0
+        if np.count_nonzero(free) < len(self.B):  # So few could not meet the equalities.
+            free = lower < upper
         for _ in range(MOST_PIVOTS):
-            if not free.any() or not free_the_interior(self.problem, self.factor, x, free):
+            if not free.any() or not self.set_free(x, free):
                 break
-            trial = x.copy()
-            trial[self.factor.members] += self.newton(x, gradient_and_coupling(A, b, x)[0])[0]
+            trial, columns = x.copy(), self.free_columns()
+            trial[self.factor.members] += self.newton(x, gradient_and_coupling(A, b, x)[0], columns)
             # That λ belongs to M, and differs from the λ of A if x was off the equalities. A second solve corrects it.
             slope = gradient_and_coupling(A, b, trial)[0]
-            self.newton(trial, slope)
+            self.newton(trial, slope, columns)
             slope += self.multipliers @ self.B
             x = np.clip(trial, lower, upper)
             wrong = (trial != x) | (~free & np.where(slope < 0, x < upper, (slope > 0) & (x > lower)))
@@ -97,16 +136,12 @@ class _ActiveSet:
             if not count or (failures := failures + 1) > PATIENCE:
                 break
             free = free ^ wrong
-        if fewest:  # Meet the equalities with the free variables alone, if they can.
-            resting = (best == lower) | (best == upper)
-            held = [frozen(np.where(resting, best, bound)) for bound in (lower, upper)]
-            best = onto_equality(replace(self.problem, lower=held[0], upper=held[1]), best)
-        return best.copy()
+        return (onto_equality(self.problem, best, only_free=True) if fewest else best).copy()
 
     def choose_free(self, x: np.ndarray) -> None:
         """Free the variables between their bounds as far as they are independent, and more until B has full rank."""
         factor, lengths = self.factor, np.linalg.norm(self.columns, axis=0)
-        free_the_interior(self.problem, factor, x)
+        self.set_free(x, (self.problem.lower < x) & (x < self.problem.upper))
         columns = self.columns / np.where(lengths > 0, lengths, 1)
         spanned = linalg.orth(columns[:, factor.members], PINNED)
         columns -= spanned @ (spanned.T @ columns)
@@ -114,6 +149,7 @@ class _ActiveSet:
         if missing := len(columns) - spanned.shape[1]:
             total = min(factor.count + missing, len(x))
             factor.index[factor.count : total] = linalg.qr(columns, mode="r", pivoting=True)[1][: total - factor.count]
+            self.form_rows(factor.index[:total])
             factor.count = extend(factor.A, factor.index[:total], np.ones(len(x)), 0.0, 1e-15, factor.L, factor.count)
         self.multipliers[:] = 0
 
@@ -148,6 +184,7 @@ class _ActiveSet:
                 excluded |= rng.random(len(x)) < 0.5
                 other = steps.steepest_variable(x, lower, upper, slope, own_terms, coupling, self.root, excluded)
                 newest = newest if other < 0 else other
+            self.form_rows(np.full(1, newest))
             given = factor.A, b, lower, upper, self.root, x, factor.L, factor.index, factor.count
             state, factor.count = steps.admit(*given, newest, slope[newest], ray)
             if state == steps.UNBOUNDED:
@@ -163,9 +200,11 @@ class _ActiveSet:
         problem, factor = self.problem, self.factor
         bounds = problem.lower, problem.upper
         while factor.count:
-            d, basis = self.newton(x, gradient_and_coupling(problem.A, problem.b, x)[0])
+            columns = self.free_columns()
+            d = self.newton(x, gradient_and_coupling(problem.A, problem.b, x)[0], columns)
             length, blocker = steps.first_bound(x, *bounds, factor.index, d, 1.0)
-            while blocker >= 0 and self.is_pinned(blocker, basis):  # Its move is rounding, and B needs its column.
+            # The move of a pinned variable is rounding, and B needs its column.
+            while blocker >= 0 and self.is_pinned(blocker, columns.basis):
                 i = factor.index[blocker]
                 x[i], d[blocker] = bounds[int(d[blocker] > 0)][i], 0
                 length, blocker = steps.first_bound(x, *bounds, factor.index, d, 1.0)

@@ -15,7 +15,7 @@ Linear = Callable[[np.ndarray], np.ndarray]
 
 FLAT = 1e-15  # A curvature under this, relative to the diagonal, is rounding.
 CONCAVE = -1e-7  # A curvature under this is not.
-REDUCTION = 1e-3  # of the gradient, after which conjugate gradients report back
+REDUCTION = 1e-2  # of the gradient, after which conjugate gradients report back
 OUTSIDE = 0.1  # Conjugate gradients stop once clipping their step could cost this share of what it has gained.
 
 

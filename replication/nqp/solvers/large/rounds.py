@@ -2,13 +2,12 @@
 
 The gradient steps free and fix many variables at once, and conjugate gradients then minimise over the free ones. They
 are preconditioned by the diagonal, or by multigrid if A is like a Laplacian. If that has cost as much as a direct
-method would, and A has a band that fits in memory, an interior-point method takes a turn and the band's factor is used
-from then on. The last resort, for a few thousand variables, is the dense exact solver. So an unlucky first choice costs
-a factor of about two.
+method would, and A has a band that fits in memory, an interior-point method takes one turn. The last resort, for a few
+thousand variables, is the dense exact solver. So an unlucky first choice costs a factor of about two.
 """
 
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -16,6 +15,7 @@ from scipy import sparse
 from replication.core.driver import Halt
 from replication.core.status import Status
 from replication.kernels.box_steps import weighted_square
+from replication.nqp.methods import note
 from replication.nqp.problem import EPS, Problem, as_dense_problem
 from replication.nqp.solvers.exact import Exact
 from replication.nqp.solvers.large import interior_point, moves, multigrid, rays
@@ -24,7 +24,8 @@ from replication.nqp.solvers.large.equalities import Equalities
 from replication.nqp.solvers.large.moves import Linear, Model
 from replication.nqp.starts import onto_equality
 
-FEWEST_STEPS, MOST_STEPS, MOST_WITH_MULTIGRID = 16, 512, 24  # gradient steps in a round
+USUAL_STEPS, MOST_STEPS, MOST_WITH_MULTIGRID = 16, 512, 24  # gradient steps in a round
+SETTLED_STEPS = 2  # They are fewer still once the free variables no longer change.
 FIRST_ITERATIONS = 100  # of conjugate gradients in a round. It doubles when it is reached, so that limits are met soon.
 PATIENCE = 1000  # products, after which it costs little more to look for a band, or for an endless ray
 SEARCH_SHARE = 4  # The search for that ray gets one product for so many of the solver's.
@@ -43,43 +44,49 @@ class Rounds:
         self.entries: sparse.csr_array | None = problem.A if isinstance(problem.A, sparse.sparray) else None
         self.like_laplacian = self.entries is not None and multigrid.suits(self.entries, self.D)
         self.equalities = Equalities(problem.B, problem.c, self.D, self.times_A)
-        self.factorising = False
+        self.has_factorised = False
         # This is the work of a product, of the vector operations around it and of Python, in entries of A.
         self.work_of_product = (0 if self.entries is None else self.entries.nnz) + 15 * len(self.D) + 30_000
-        self.work_of_factors = 0.0
         self.failures, self.least_norm = 0, np.inf
 
     def iterates(self, x: np.ndarray) -> Iterator[np.ndarray]:
         """Yield x after each round. It keeps the bounds, but meets the equalities only in the limit."""
         if len(self.problem.c):
             self.equalities.cancel((self.times_A(x) + self.problem.b) / self.D)
-        steps, step, iterations = FEWEST_STEPS, 1.0, FIRST_ITERATIONS
+        steps, step, iterations = USUAL_STEPS, 1.0, FIRST_ITERATIONS
         search = rays.RaySearch(self.problem)
         while (model := self._model(x)) is not None:
+            note("projected gradient")
             move, step = moves.gradient_steps(model, steps, step)
-            preconditioner = partial(self._preconditioner, model, x)
-            move, made, useful, _ = moves.face_steps(model, move, preconditioner, iterations, steps // FEWEST_STEPS)
+            attempts = steps // USUAL_STEPS
+            move, made, useful, _ = moves.face_steps(model, move, self._preconditioner, iterations, attempts)
             if search.finds_ray((self.products - PATIENCE) // SEARCH_SHARE, move.s, x):
                 raise Halt(Status.unbounded)
             x = self._moved(x, model, move.s)
-            del model, move, preconditioner  # This frees their memory while the driver scores x.
+            del model, move  # This frees their memory while the driver scores x.
             yield x
             iterations *= 2 if made == iterations else 1
-            most = MOST_WITH_MULTIGRID if self.like_laplacian else MOST_STEPS
-            steps = max(steps // 2, FEWEST_STEPS) if useful else min(2 * steps, most)
+            steps = self._next_steps(steps, useful)
             if self._time_to_factorise():
-                self.factorising = True
+                self.has_factorised = True
                 for x in self._interior_point(x):  # noqa: B020
                     yield x
             elif self._time_to_go_dense():
                 break
         # The rounds can also end short of the optimum, where a boundary still creeps through variables near zero.
         if len(x) <= LARGEST_DENSE and self.problem.optimality(self.problem.evaluate(x)) > UNFINISHED:
+            note("dense last resort")
             yield from Exact().iterates(dense := as_dense_problem(self.problem), onto_equality(dense, x))
 
     def times_A(self, v: np.ndarray) -> np.ndarray:
         self.products += 1
         return self.problem.times_A(v)
+
+    def _next_steps(self, steps: int, were_enough: bool) -> int:
+        """Fewer gradient steps if these found the right free variables, and otherwise more."""
+        if were_enough:
+            return max(steps // 2, USUAL_STEPS) if steps > USUAL_STEPS else SETTLED_STEPS
+        return min(max(2 * steps, USUAL_STEPS), MOST_WITH_MULTIGRID if self.like_laplacian else MOST_STEPS)
 
     def _times_hessian(self, v: np.ndarray) -> np.ndarray:
         return self.times_A(v) + self.equalities.times_hessian(v) if len(self.problem.c) else self.times_A(v)
@@ -108,13 +115,10 @@ class Rounds:
         lower, upper = self.problem.lower, self.problem.upper
         return np.where(s <= model.low, lower, np.where(s >= model.high, upper, np.clip(x + s, lower, upper)))
 
-    def _preconditioner(self, model: Model, x: np.ndarray, free: np.ndarray) -> Linear:
-        if self.factorising:
-            self.work_of_factors += self._band.cost
-            # Levenberg's shift keeps the step short along flat directions, and fades with the gradient.
-            shift = model.norm_of_gradient() / (np.sqrt(weighted_square(x, self.D)) or np.inf)
-            return self._band.inverse(free, min(shift, 1.0) * self.D)
+    def _preconditioner(self, free: np.ndarray) -> Linear:
+        note("conjugate gradients")
         if self.like_laplacian:
+            note("multigrid")
             return multigrid.Multigrid(self.entries, self.times_A, self.D, free)
         return moves.by_diagonal(self.D, free)
 
@@ -123,16 +127,17 @@ class Rounds:
         return Band(self.entries, self.D)
 
     def _time_to_factorise(self) -> bool:
-        if self.factorising or self.entries is None or self.products < PATIENCE:
+        if self.has_factorised or self.entries is None or self.products < PATIENCE:
             return False
         return self._band.fits and self.products * self.work_of_product > FACTORS * self._band.cost
 
     def _time_to_go_dense(self) -> bool:
-        n, work = len(self.D), self.products * self.work_of_product + self.work_of_factors
+        n, work = len(self.D), self.products * self.work_of_product
         return n <= LARGEST_DENSE and self.products > 2 * PATIENCE and work > n**3 / 4
 
     def _interior_point(self, x: np.ndarray) -> Iterator[np.ndarray]:
         """Yield the best guess so far after every few iterations."""
+        note("interior point")
         problem, best = self.problem, x
         model = Model(self.times_A, self.D, self.times_A(x) + problem.b, problem.lower - x, problem.upper - x)
         least = self._merit(model, x, np.zeros(len(x)), self.equalities.multipliers)
