@@ -43,7 +43,8 @@ def inequality_multipliers(problem: Problem, x: np.ndarray, fitted: np.ndarray) 
     """The fitted multipliers of the inequalities without their rounding: none is negative, and a slack row has 0."""
     slacks = slice(len(x) - len(fitted), None)
     room = problem.root[slacks] * (problem.upper[slacks] - x[slacks])
-    is_slack = room > FEASIBLE * np.abs(problem.root * x).max(initial=0)
+    size = max(np.abs(problem.root * x).max(), np.abs(problem.b / problem.root).max())
+    is_slack = room > FEASIBLE * size
     return np.where(is_slack, 0.0, np.maximum(fitted, 0.0))
 
 

@@ -22,6 +22,7 @@ NOTICEABLE = 1e-3  # a share of the objective
 DWARFING = 100  # times the strongest pull on any variable
 MOST_BISECTED = 10_000  # variables, beyond which the 64 passes that find the very best single multiplier cost too much
 SHARED = 1e-4  # Solving equalities together spreads rounding, so each counts as at least this share of the largest.
+LEAST_WEIGHT = 1e-13  # The fit of λ divides its rounding by the weights, so a smaller one counts as none.
 GENEROUS = 100  # times tol, up to which a rough estimate of the residuals is followed by the full test
 FITTED = 100  # Fitted multipliers carry about this many times the rounding of one that is found by bisection.
 
@@ -170,6 +171,7 @@ class Problem(Scorer[Point]):
         with np.errstate(all="ignore"):
             # A slope counts in full unless its variable is close to the bound that the slope pushes it toward.
             sides = [np.clip(each * self.root / smallest, 0, 1) for each in (x - self.lower, self.upper - x)]
+            sides = [np.where(each > LEAST_WEIGHT, each, 0.0) for each in sides]
             terms = np.minimum(coupling, self.root * largest) + optimality.CANCELLED * coupling
             # The free variables come near to λ by themselves, which spares the fit most of its steps.
             multipliers = cancelling(self.B, gradient, np.minimum(*sides) / (terms + np.abs(self.b) + floor))

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import optimize, sparse
 from scipy.sparse.linalg import aslinearoperator
@@ -52,6 +52,8 @@ def assert_optimal(p, x, of_B, of_G):
 
 
 @given(seeds, st.booleans(), st.booleans())
+@example(443, True, True)  # The only feasible x is zero.
+@example(735, True, True)  # The start is a degenerate vertex but for rounding.
 def test_the_answer_and_its_multipliers_meet_kkt_in_any_units(seed, rescaled, started):
     p = draw(seed)
     units, rows = (10.0 ** (rescaled * p.rng.uniform(-5, 5, len(each))) for each in (p.b, p.h))
