@@ -78,8 +78,11 @@ def constrained(problem: Problem, stated: Equalities, x0: np.ndarray | None, is_
         kept = np.append(rows[_independent(whole, doubtful)], rows[doubtful:])
     problem = whole if len(kept) == len(rows) else _under(problem, stated, kept)
     with np.errstate(all="ignore"):
-        if is_warm and x0 is not None and whole.feasible(x := onto_equality(problem, x0, only_free=True)):
-            return Constrained(problem, kept, x)
+        # Rows that follow from others are judged near zero, since a far start could hide their contradiction.
+        if is_warm and x0 is not None and problem is whole:
+            for only_free in (True, False):
+                if whole.feasible(x := onto_equality(problem, x0, only_free)):
+                    return Constrained(problem, kept, x)
         if len(B) == 1 or not len(rows) or whole.feasible(x := onto_equality(problem, problem.nearest_zero)):
             return Constrained(problem, kept, x0)
         closest, conflict = examined(whole, x)

@@ -21,15 +21,18 @@ def project(
     rows /= sizes[:, None]
     # An orthonormal basis of the rows states the same equalities, and is as well conditioned as can be.
     basis, triangle = linalg.qr(rows.T, mode="economic", overwrite_a=True, check_finite=False)
+    movable = np.flatnonzero(lower < upper)
+    basis, lower, upper, units, x = basis[movable], lower[movable], upper[movable], units[movable], x.copy()
     for damping in DAMPINGS:
         gap = c - B @ x
         if (np.abs(gap) <= 1e-15 * (np.abs(B) @ np.abs(x))).all():
             break
         target = linalg.solve_triangular(triangle, gap / sizes, trans="T", check_finite=False)
         with np.errstate(over="ignore"):
-            down, up = (lower - x) * units, (upper - x) * units
+            down, up = (lower - x[movable]) * units, (upper - x[movable]) * units
         move = _shortest_move(basis, target, down, up, damping)
-        x = np.where(move <= down, lower, np.where(move >= up, upper, np.clip(x + move / units, lower, upper)))
+        moved = np.clip(x[movable] + move / units, lower, upper)
+        x[movable] = np.where(move <= down, lower, np.where(move >= up, upper, moved))
     return x
 
 
@@ -50,8 +53,7 @@ def _shortest_move(Q: np.ndarray, target: np.ndarray, down: np.ndarray, up: np.n
         remainder = target - damping * y - np.clip(wanted, low, high) @ Q
         if np.abs(remainder).max() <= 1e-14 * max(1, np.abs(y).max()):
             break
-        values, vectors = np.linalg.eigh((moving := Q[free]).T @ moving)
-        step = vectors @ (remainder @ vectors / (np.maximum(values, 0) + damping))
+        step = np.linalg.solve((moving := Q[free]).T @ moving + damping * np.eye(len(y)), remainder)
         change = Q @ step
         length = _best_length(wanted, change, low, high, step @ (damping * y - target), damping * step @ step)
         if not length:

@@ -26,15 +26,11 @@ def onto_equality(problem: Problem, x: np.ndarray, only_free: bool = False) -> n
     if only_free:
         resting = (x == lower) | (x == upper)
         lower, upper = np.where(resting, x, lower), np.where(resting, x, upper)
-    if problem.beta is None:
-        return _onto_several(problem, x, lower, upper)
-    return _onto_one(problem, problem.beta, x, lower, upper)
-
-
-def _onto_several(problem: Problem, x: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+    if problem.beta is not None:
+        return _onto_one(problem, problem.beta, x, lower, upper)
     given = problem.B, problem.c, lower, upper
     x = project(x, *given, problem.root)
-    if problem.off_equality(x) <= 1e-12:
+    if only_free or problem.off_equality(x) <= 1e-12:
         return x
     # The equalities may need a variable that has little weight in them, so now give all the same weight.
     weights = np.abs(problem.B) / problem.root

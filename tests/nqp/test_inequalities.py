@@ -157,3 +157,8 @@ def test_a_warm_start_keeps_its_active_set_while_it_is_moved_onto_new_equalities
     before = nqp.solve(C.T @ C, 100 * b, equality=(B, np.ones(rows))).x
     start = nqp.solve(C.T @ C, 100 * b, x0=before, equality=(B, np.full(rows, 1.001)), max_iter=0)
     assert start.feasible and (before == 0).any() and ((start.x == 0) == (before == 0)).all()
+
+
+def test_a_far_start_hides_no_contradiction():
+    with pytest.raises(InputError, match="contradict"):
+        nqp.solve(np.eye(2), [0, 0], x0=[1e15, 1e15], equality=([[1, -1], [2, -2]], [1, 3]))

@@ -36,7 +36,7 @@ def descend(problem: Problem, x: np.ndarray) -> Iterator[np.ndarray]:
     """Yield feasible points from a feasible x to the optimum."""
     method = _ActiveSet(problem)
     guess = onto_equality(problem, method.pivot(x))
-    if problem.feasible(guess) and problem.evaluate(guess).objective <= problem.evaluate(x).objective:
+    if problem.feasible(guess) and _twice_objective(problem, guess) <= _twice_objective(problem, x):
         x = guess
     yield x
     note("active set")
@@ -48,6 +48,11 @@ def descend(problem: Problem, x: np.ndarray) -> Iterator[np.ndarray]:
         yield x
         if problem.optimality(problem.evaluate(x)) <= ACCURATE:
             return
+
+
+def _twice_objective(problem: Problem, x: np.ndarray) -> float:
+    """It reads only the rows of A at which x is not zero."""
+    return float(x @ (gradient_and_coupling(problem.A, problem.b, x)[0] + problem.b))
 
 
 class _FreeColumns(NamedTuple):
