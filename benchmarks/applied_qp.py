@@ -5,6 +5,7 @@ The returns and the blur are synthetic. The pictures are a real face, and discs 
 
 from collections.abc import Callable
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -122,7 +123,18 @@ def deblurring_row(draw: Callable[[np.random.Generator], np.ndarray], l2: float)
     rng, ours, theirs = np.random.default_rng(0), Blur(), Blur()
     picture = draw(rng)
     d = Blur()(picture) + NOISE * picture.mean() * rng.standard_normal(SIDE**2)
-    solution = nqp.nnls(LinearOperator((SIDE**2, SIDE**2), ours, ours, dtype=float), d, l2=l2)
+    solve = partial(nqp.nnls, LinearOperator((SIDE**2, SIDE**2), ours, ours, dtype=float), d, l2=l2)
+    solution, products = solve(), ours.products
+
+    def distance(x: np.ndarray) -> float:
+        return float(np.linalg.norm(x - solution.x) / np.linalg.norm(solution.x))
+
+    def our_products_to(wanted: float) -> int:
+        for rounds in count(1):
+            ours.products = 0
+            if distance(solve(max_iter=rounds).x) <= wanted:
+                break
+        return ours.products
 
     def objective_and_gradient(x: np.ndarray) -> tuple[float, np.ndarray]:
         residual = theirs(x) - d
@@ -132,19 +144,20 @@ def deblurring_row(draw: Callable[[np.random.Generator], np.ndarray], l2: float)
         theirs.products = 0
         arguments = {"method": "L-BFGS-B", "jac": True, "bounds": optimize.Bounds(0), "options": options}
         x = optimize.minimize(objective_and_gradient, np.zeros(SIDE**2), **arguments).x
-        return theirs.products, float(np.linalg.norm(x - solution.x) / np.linalg.norm(solution.x))
+        return theirs.products, distance(x)
 
     (to_its_end, end_distance), (by_default, default_distance) = their_run(ftol=0, gtol=0), their_run()
     return {
         "Picture": draw.__name__,
         "l2": l2,
-        "Our products": ours.products,
+        "Our products": products,
         "Our KKT residual": f"{solution.kkt_residual:.0e}",
         "L-BFGS-B's products": to_its_end,
         "Its distance from our x": f"{end_distance:.0e}",
-        "Ours over its": f"{ours.products / to_its_end:.2f}",
+        "Ours over its": f"{products / to_its_end:.2f}",
         "Its products at its default tolerances": by_default,
         "Its distance there": f"{default_distance:.0e}",
+        "Our products to that distance": our_products_to(default_distance),
     }
 
 

@@ -53,7 +53,7 @@ def _shortest_move(Q: np.ndarray, target: np.ndarray, down: np.ndarray, up: np.n
         remainder = target - damping * y - np.clip(wanted, low, high) @ Q
         if np.abs(remainder).max() <= 1e-14 * max(1, np.abs(y).max()):
             break
-        step = np.linalg.solve((moving := Q[free]).T @ moving + damping * np.eye(len(y)), remainder)
+        step: np.ndarray = np.linalg.solve((moving := Q[free]).T @ moving + damping * np.eye(len(y)), remainder)
         change = Q @ step
         length = _best_length(wanted, change, low, high, step @ (damping * y - target), damping * step @ step)
         if not length:
