@@ -118,11 +118,15 @@ def discs(rng: np.random.Generator) -> np.ndarray:
     return picture
 
 
+def blurred(draw: Callable[[np.random.Generator], np.ndarray]) -> np.ndarray:
+    rng = np.random.default_rng(0)
+    picture = draw(rng)
+    return Blur()(picture) + NOISE * picture.mean() * rng.standard_normal(SIDE**2)
+
+
 def deblurring_row(draw: Callable[[np.random.Generator], np.ndarray], l2: float) -> dict[str, object]:
     """The products with C or Cᵀ. Ours include the checks, and L-BFGS-B runs until it can gain nothing more."""
-    rng, ours, theirs = np.random.default_rng(0), Blur(), Blur()
-    picture = draw(rng)
-    d = Blur()(picture) + NOISE * picture.mean() * rng.standard_normal(SIDE**2)
+    d, ours, theirs = blurred(draw), Blur(), Blur()
     solve = partial(nqp.nnls, LinearOperator((SIDE**2, SIDE**2), ours, ours, dtype=float), d, l2=l2)
     solution, products = solve(), ours.products
 

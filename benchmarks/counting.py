@@ -26,6 +26,8 @@ class Work:
     """Variables that an active-set method on A has freed or fixed, one at a time."""
     batched_factors: int = 0
     """Small factors that were made side by side."""
+    preconditioners: int = 0
+    """One is set up for each free set on which conjugate gradients run. That is costly for multigrid."""
     products: int = 0
     """Products with a sparse A or an operator, without those that score an iterate."""
 
@@ -74,6 +76,7 @@ def counted(call: Callable[[], Answer]) -> tuple[Answer, Work]:
         (several_equalities, "drop", counting(several_equalities.drop, "single_steps")),
         (block_pivoting, "solve_on_free", solve_on_free),
         (Band, "inverse", counting(Band.inverse, "factors")),
+        (Rounds, "_preconditioner", counting(Rounds._preconditioner, "preconditioners")),
         (Rounds, "times_A", counting(Rounds.times_A, "products")),
     ]
     with ExitStack() as stack:

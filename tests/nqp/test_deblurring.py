@@ -71,6 +71,8 @@ def test_an_operator_must_be_declared_and_the_declaration_is_probed():
         nqp.MU(nonnegative="no")
 
 
-@pytest.mark.parametrize("picture", [applied_qp.face, applied_qp.discs])
-def test_a_deblurring_takes_under_twice_the_products_of_l_bfgs_b(picture):
-    assert float(applied_qp.deblurring_row(picture, 0.01)["Ours over its"]) < 2
+@pytest.mark.parametrize(("picture", "most"), [(applied_qp.face, 280), (applied_qp.discs, 480)])
+def test_the_products_of_a_deblurring_stay_few(picture, most):
+    blur, n = applied_qp.Blur(), applied_qp.SIDE**2
+    s = nqp.nnls(LinearOperator((n, n), blur, blur, dtype=float), applied_qp.blurred(picture), l2=0.01)
+    assert s.converged and blur.products <= most

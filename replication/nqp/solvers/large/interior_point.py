@@ -15,8 +15,9 @@ from replication.nqp.solvers.large.moves import Model
 MOST_ITERATIONS = 80
 SMALLEST_GAP = 1e-26  # of the first one
 TO_THE_BOUNDARY = 0.995
-PROXIMAL = 1e-2  # times the diagonal, at first
-LEAST_PROXIMAL = 1e-10  # Under equalities, less would leave no digits in their Schur complement.
+# The first and the least weight of the proximal term, as shares of the diagonal. A heavier one would outweigh the
+# stiffness of a long beam. Under equalities, a lighter one would leave no digits in their Schur complement.
+PROXIMAL, PROXIMAL_UNDER_EQUALITIES = (1e-5, 0.0), (1e-2, 1e-10)
 FAR = 1e14  # times the size of a move, beyond which a bound is left out
 
 
@@ -47,10 +48,11 @@ def guesses(
     n, B, movable = len(model.g), equalities.B, model.low < model.high
     s, bounds = _start(model, movable, equalities, gap)
     multipliers, first_gap = np.zeros(len(B)), bounds.slack @ bounds.dual
+    first_weight, least_weight = PROXIMAL_UNDER_EQUALITIES if len(B) else PROXIMAL
     for _ in range(MOST_ITERATIONS):
         # The barrier would drive x ever further along a flat direction. A proximal term that fades stops this.
         products = bounds.slack @ bounds.dual
-        proximal = max(PROXIMAL * products / (first_gap or 1), LEAST_PROXIMAL if len(B) else 0) * model.D
+        proximal = max(first_weight * products / (first_gap or 1), least_weight) * model.D
         solve = band.inverse(movable, bounds.summed(bounds.dual / bounds.slack, n) + proximal)
         gradient, responses = model.g + model.times_A(s) + multipliers @ B, solve(B.T)
         schur = equalities.inverse_of(B @ responses)
