@@ -1,7 +1,7 @@
 """`python -m benchmarks.terms`: what `auto` gains over the plain update with terms and weights, on one thread.
 
 It also measures the unmixing of `jasper`, the memory of a graph on `tdt2`, and the two rules for semi-NMF. It takes
-about three minutes. The rows on St Louis need the two files of that example of the US EPA's PMF, which we may not
+about two minutes. The rows on St Louis need the two files of that example of the US EPA's PMF, which we may not
 distribute, in the folder that REPLICATION_DATA names.
 """
 
@@ -41,9 +41,6 @@ def race(name: str, V: Any, rank: int, seed: int = 0, **options: Any) -> Row:
     plain = fit("mu", start, max_epochs=EPOCHS).history
     target = MARGIN * plain.objective[-1]
     plain_epochs = int(np.argmax(plain.objective <= target))
-    plain_seconds = plain.seconds[plain_epochs]
-    if "weights" in options:  # The rival is the faster of `mu` and the same rule in two lines of NumPy.
-        plain_seconds = min(plain_seconds, plain_epochs * _seconds_of_weighted_epoch(V, options["weights"], *start))
 
     # This run also compiles the kernels.
     reached = fit("auto", start, max_epochs=EPOCHS, callback=lambda progress: bool(progress.objective <= target))
@@ -52,15 +49,21 @@ def race(name: str, V: Any, rank: int, seed: int = 0, **options: Any) -> Row:
         began = perf_counter()
         fit("auto", start, max_epochs=epochs)
         seconds.append(perf_counter() - began)
-    ratio = f"{plain_seconds / np.median(seconds):.1f}×" if reached.objective <= target else "not reached"
-    return {
+
+    def speed_up(rival_seconds: float) -> str:
+        return f"{rival_seconds / np.median(seconds):.1f}×" if reached.objective <= target else "not reached"
+
+    row: Row = {
         "Problem": name,
-        "Plain epochs": plain_epochs,
-        "Plain seconds": f"{plain_seconds:.3g}",
+        "mu's epochs": plain_epochs,
+        "mu's seconds": f"{plain.seconds[plain_epochs]:.3g}",
         "auto's epochs": epochs,
         "auto's seconds": f"{np.median(seconds):.3g}",
-        "Speed-up": ratio,
+        "Over mu": speed_up(plain.seconds[plain_epochs]),
     }
+    if "weights" in options:  # The same rule in two lines of NumPy has none of the overhead of a library.
+        row["Over bare NumPy"] = speed_up(plain_epochs * _seconds_of_weighted_epoch(V, options["weights"], *start))
+    return row
 
 
 def _seconds_of_weighted_epoch(V: np.ndarray, weights: np.ndarray, W: np.ndarray, H: np.ndarray) -> float:
@@ -122,7 +125,8 @@ def _published_semi_nmf(V: np.ndarray, W: np.ndarray, H: np.ndarray) -> Iterator
     """The objective after each epoch of Ding, Li and Jordan's rule."""
     while True:
         G, B = W.T @ W, W.T @ V
-        H = H * np.sqrt((np.maximum(B, 0) + np.maximum(-G, 0) @ H) / (np.maximum(-B, 0) + np.maximum(G, 0) @ H))
+        P, Q = np.maximum(B, 0) + np.maximum(-G, 0) @ H, np.maximum(-B, 0) + np.maximum(G, 0) @ H
+        H = H * np.sqrt(P / np.where(Q > 0, Q, np.inf))
         W = np.linalg.solve(H @ H.T, H @ V.T).T
         yield float(((V - W @ H) ** 2).sum()) / 2
 
@@ -136,12 +140,10 @@ def semi_nmf() -> Iterator[Row]:
         for label, solver in (("Sha's rule (mu)", "mu"), ("auto", "auto")):
             result = nmf.factorize(V, rank, solver, (start.W, start.H), max_epochs=300, tol=0, signed_W=True)
             curves[label] = result.history.objective
-        target = MARGIN * curves["Published rule"][-1]
-        epochs = {
-            label: int(np.argmax(curve <= target)) if curve[-1] <= target else "not reached"
-            for label, curve in curves.items()
-        }
-        yield {"Problem": f"{name}, centred, K = {rank}"} | epochs
+        least = min(curve[-1] for curve in curves.values())
+        for label, curve in curves.items():
+            shown = {f"After {epochs}": f"{curve[epochs] / least:.3f}" for epochs in (3, 10, 30, 100, 300)}
+            yield {"Problem": f"{name}, centred, K = {rank}", "Rule": label, **shown}
 
 
 if __name__ == "__main__":
@@ -149,7 +151,7 @@ if __name__ == "__main__":
         f"To within 0.1% of the plain update's objective after {EPOCHS} epochs": races,
         "Blind unmixing of jasper": unmixing,
         "The memory of graph on tdt2, at K = 30": memory,
-        "Semi-NMF: epochs to within 0.1% of the published rule's objective after 300": semi_nmf,
+        "Semi-NMF: the objective after so many epochs, over the lowest that was found": semi_nmf,
     }
     with limited_threads(1), collected():  # That a graph alone has no minimum is known.
         report(Path("results/terms.md"), {title: pd.DataFrame(rows()) for title, rows in sections.items()})

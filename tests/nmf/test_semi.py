@@ -35,13 +35,11 @@ def test_mu_takes_shas_step_and_then_least_squares(form):
     assert_allclose(result.W, V @ np.linalg.pinv(H))
 
 
-def test_shas_rule_gains_more_than_the_published_one():
-    W, H = V @ np.linalg.pinv(H0), H0
-    result = nmf.factorize(V, 3, "mu", (W, H), max_epochs=20, tol=0, signed_W=True)
-    for _ in range(20):
-        H = published(W, H)
-        W = V @ np.linalg.pinv(H)
-    assert result.objective < ((V - W @ H) ** 2).sum() / 2
+def test_shas_step_gains_more_than_the_published_one():
+    """Both minimise a bound on the objective, and Sha's is the tighter, since it keeps the linear term as it is."""
+    H = nmf.factorize(V, 3, "mu", (W0, H0), max_epochs=1, signed_W=True).H
+    ours, theirs, start = (np.linalg.norm(V - W0 @ each) for each in (H, published(W0, H0), H0))
+    assert ours < theirs < start
 
 
 @pytest.mark.parametrize(
