@@ -5,6 +5,7 @@ from replication.core.status import Status
 from replication.nmf.agreement import Consensus, consensus
 from replication.nmf.api import factorize
 from replication.nmf.derivations import check_term
+from replication.nmf.imputation import Imputation, impute
 from replication.nmf.problem import Problem
 from replication.nmf.properties import check_solver
 from replication.nmf.rank_choice import RankChoice, choose_rank
@@ -20,6 +21,7 @@ __all__ = [
     "SVPAGMU",
     "SVRMU",
     "Consensus",
+    "Imputation",
     "Problem",
     "RankChoice",
     "Result",
@@ -31,6 +33,7 @@ __all__ = [
     "choose_rank",
     "consensus",
     "factorize",
+    "impute",
 ]
 
 

@@ -79,8 +79,8 @@ def _about_the_gaps(problem: Problem, fitted: Fitted) -> Iterator[str]:
     if largest > WILD * observed > 0 and fitted.relative_error < USELESS_ERROR:
         yield (
             f"WH reaches {largest:.4g} in the gaps, where the largest observed entry is {observed:.4g}. The model "
-            "overfits what was observed, so do not trust what it fills in. Add a penalty l2 on both factors, or "
-            "lower the rank."
+            "overfits what was observed, so do not trust what it fills in. Add a penalty l2 on both factors, which "
+            "nmf.impute chooses for you, or lower the rank."
         )
 
 

@@ -12,8 +12,9 @@ import numpy as np
 from replication.core import checks, driver, files
 from replication.core.errors import InputError
 from replication.core.status import Status
-from replication.nmf.coefficients import transformed
+from replication.nmf.coefficients import scored, transformed
 from replication.nmf.divergence import NAMES
+from replication.nmf.fitting import Score
 from replication.nmf.scoring import History
 from replication.nmf.term import Term
 
@@ -92,7 +93,7 @@ class Result(driver.Outcome):
         if self.loss_over_expected is not None:
             problem += f", loss_over_expected={self.loss_over_expected:.4g}"
         return (
-            f"Result(status={self.status}, relative_error={self.relative_error:.6g}{problem}, "
+            f"Result(status={self.status}{problem}, relative_error={self.relative_error:.6g}, "
             f"epochs={len(self.history.objective) - 1}, W{self.W.shape}, H{self.H.shape}, solver={self.solver})"
         )
 
@@ -135,6 +136,34 @@ class Result(driver.Outcome):
         stated = {name: getattr(self, name) for name in ("loss", "l1", "l2", "sum_to_one")}
         H = transformed(self.as_fitted().W, self.row_labels, V_new, mask, max_epochs, tol, **stated)
         return self.rescaling.applied_to(H) if self.rescaling else H
+
+    def score(self, V_new: object, H: np.ndarray, mask: object = None, *, weights: object = None) -> Score:
+        """How well this W and the H that `transform` gave explain new columns.
+
+        Parameters
+        ----------
+        V_new, mask, weights
+            As in `factorize`.
+        H : (K, N)
+            Their coefficients, in the scale and order of this result.
+
+        Returns
+        -------
+        objective, relative_error : float
+            The objective is the fit's own loss, without its penalties and added terms.
+
+        Examples
+        --------
+        >>> from replication import nmf
+        >>> fit, new = nmf.factorize([[1, 2], [2, 4]], 1, loss="kl"), [[3], [5]]
+        >>> round(fit.score(new, fit.transform(new)).objective, 3)
+        0.031
+        """
+        fit = replace(self, H=checks.array("H", H, 1, 2).reshape(len(H), -1))
+        if len(fit.H) != len(self.H):
+            raise InputError(f"H has {len(fit.H)} rows, and the rank is {len(self.H)}. Give what transform returned.")
+        fit, loss = fit.as_fitted(), self.stated.loss if self.stated else self.loss
+        return scored(V_new, fit.W, fit.H, mask, loss=loss, weights=weights, signed_W=self.signed_W)
 
     def normalized(self) -> "Result":
         """The same WH, with columns of W that sum to 1, and the components in the order of their falling weight.

@@ -1,7 +1,8 @@
 """One style, and drawing functions that take tables."""
 
 from replication.reports.charts import Panel, intervals, lines, outcomes
-from replication.reports.pictures import coefficients, components, consensus_map, flow_chart
+from replication.reports.fit_charts import convergence, rank_choice
+from replication.reports.pictures import coefficients, components, consensus_map, flow_chart, top_rows
 from replication.reports.style import register_labels, register_looks, save
 
 __all__ = [
@@ -9,11 +10,14 @@ __all__ = [
     "coefficients",
     "components",
     "consensus_map",
+    "convergence",
     "flow_chart",
     "intervals",
     "lines",
     "outcomes",
+    "rank_choice",
     "register_labels",
     "register_looks",
     "save",
+    "top_rows",
 ]

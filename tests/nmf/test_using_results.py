@@ -96,3 +96,12 @@ def test_the_best_of_several_starts_is_kept():
     assert len(seen) == 1
     with pytest.raises(InputError, match="alike"):
         nmf.factorize(V, 3, init="nndsvd", starts=2)
+
+
+def test_a_kl_fit_leads_with_its_loss_and_scores_new_columns_by_it():
+    counts = np.random.default_rng(0).poisson(3, (8, 12))
+    fit, new = nmf.factorize(counts[:, :9], 2, loss="kl").normalized(), counts[:, 9:]
+    assert repr(fit).index("objective") < repr(fit).index("relative_error")
+    for V_new in (new, new[:, 0]):
+        H = fit.transform(V_new)
+        assert fit.score(V_new, H).objective == pytest.approx(special.kl_div(V_new, fit.W @ H).sum())
