@@ -55,6 +55,7 @@ def text(words: str) -> str:
 
 def numbers(words: str) -> str:
     """Text that holds numbers, with true minus signs and with powers of ten in place of exponents like e-05."""
-    written = re.sub(r"(?<=\d)e([-+]\d+)", lambda match: rf"${{\times}}10^{{{int(match[1])}}}$", text(words))
+    written = re.sub(r"(?<=[\d)])e([-+]\d+)", lambda match: rf"${{\times}}10^{{{int(match[1])}}}$", text(words))
     written = re.sub(r"(?<![\w{])-(?=\d|inf)", "$-$", written)
+    written = written.replace("{*}", r"\rlap{*}")  # A mark takes no room, so that the digits stay in line.
     return re.sub(r"\binf\b", r"$\\infty$", written).replace("$$", "")

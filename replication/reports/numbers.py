@@ -52,8 +52,10 @@ def plus_minus(value: float, deviation: float, decimals: int) -> str:
     """A value with its deviation, if it has one. One that would be unreadable at these decimals gets an exponent."""
     if math.isnan(value):
         return NO_VALUE
-    has_exponent = abs(value) >= 1e6 or (decimals > 1 and 0 < abs(value) < 10.0 ** (1 - decimals))
-    forms = ("{:.2e}", "{:.0e}") if has_exponent else (f"{{:.{decimals}f}}",) * 2
-    return " ± ".join(
-        form.format(each) for form, each in zip(forms, (value, deviation), strict=True) if not math.isnan(each)
-    )
+    exponent = 0
+    if math.isfinite(value) and (abs(value) >= 1e6 or (decimals > 1 and 0 < abs(value) < 10.0 ** (1 - decimals))):
+        exponent, decimals = int(f"{value:.2e}".partition("e")[2]), 2
+    shown = [f"{each / 10.0**exponent:.{decimals}f}" for each in (value, deviation) if math.isfinite(each)] or ["inf"]
+    if not exponent:
+        return " ± ".join(shown)
+    return f"({' ± '.join(shown)})e{exponent:+03d}" if len(shown) > 1 else f"{shown[0]}e{exponent:+03d}"

@@ -52,6 +52,13 @@ class Table:
             rows=[[row[position] for position in positions] for row in self.rows],
         )
 
+    def transposed(self, corner: str) -> "Table":
+        """A table of numbers, whose first column names its rows, with rows and columns exchanged."""
+        names, *columns = zip(*self.rows, strict=True)
+        rows = [[Cell(heading), *cells] for heading, cells in zip(self.header[1:], columns, strict=True)]
+        header = [corner, *(name.text for name in names)]
+        return replace(self, header=header, alignment="l" + "r" * len(names), rows=rows, rules_above=())
+
 
 def as_markdown(table: Table) -> str:
     def written(cell: Cell, alignment: str) -> str:
@@ -123,7 +130,13 @@ def _lines(cell: Cell, alignment: str) -> list[str]:
 def _heading_lines(table: Table, position: int) -> list[str]:
     room = max(LONGEST_HEADING, _body_width(table, position))
     parts = table.header[position].split(", ")  # In "name, K = 10", the rank goes below the name.
-    return [line for part in parts for line in textwrap.wrap(part, room)] or [""]
+    return [
+        line for part in parts for line in textwrap.wrap(part, max(room, min(_longest_word(part), LONGEST_TEXT)))
+    ] or [""]
+
+
+def _longest_word(text: str) -> int:
+    return max(map(len, text.split()), default=0)
 
 
 def _body_width(table: Table, position: int) -> int:
@@ -165,5 +178,5 @@ def _tabular(table: Table) -> str:
     ]
     rows = [" & ".join(map(partial(_latex_cell, table), row, table.alignment)) + r" \\" for row in table.rows]
     rows = [rf"\midrule {row}" if number in table.rules_above else row for number, row in enumerate(rows)]
-    opening = [rf"\begin{{tabular}}{{@{{}}{table.alignment}@{{}}}}", r"\toprule", " & ".join(header) + r" \\"]
+    opening = [rf"\begin{{tabular}}{{@{{}}{table.alignment}@{{\ }}}}", r"\toprule", " & ".join(header) + r" \\"]
     return "\n".join([*opening, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"])

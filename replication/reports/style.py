@@ -161,7 +161,6 @@ def save(figure: Figure, stem: Path, title: str = "", note: str = "") -> None:
             text.set_fontfamily(families)
     if lacking:
         notice = "Some letters show as boxes, since no installed font has them. Install one, such as Noto Sans CJK."
-        note = f"{note} {notice}".strip()
         print(f"{stem.name}: {notice} They include {lacking[:10]}.", file=sys.stderr)
     if title:
         figure.suptitle(plain(textwrap.fill(title, int(90 * share))), fontsize=10, x=0.01, ha="left")

@@ -15,11 +15,11 @@ def drawn(folder):
     return figure
 
 
-def test_a_note_stands_in_for_a_font(tmp_path, monkeypatch, capsys):
+def test_a_lacking_font_is_reported_beside_the_figure(tmp_path, monkeypatch, capsys):
     own = [font for font in font_manager.fontManager.ttflist if "mpl-data" in font.fname]
     monkeypatch.setattr(font_manager.fontManager, "ttflist", own)
     monkeypatch.setattr(font_manager, "findSystemFonts", list)
-    assert "no installed font" in drawn(tmp_path).texts[-1].get_text() and RARE in capsys.readouterr().err
+    assert not drawn(tmp_path).texts[-1].get_text() and RARE in capsys.readouterr().err
 
     font = TTFont(font_manager.findfont("DejaVu Sans Mono"))
     font["cmap"].getcmap(3, 10).cmap[ord(RARE)] = "A"

@@ -48,7 +48,8 @@ def summarise(results: Results, budget: str, measure: Measure) -> pd.DataFrame:
     for problem in results.problems:
         values = values_by_seed(results, budget, measure, problem.title)
         part = pd.DataFrame([_average(values[label].dropna(), measure.ratio_scale) for label in values])
-        part["deviation"] = values.std().to_numpy()
+        largest = values.abs().max().replace(0, 1)  # Without this scaling, the squares of huge values would overflow.
+        part["deviation"] = (largest * (values / largest).std()).to_numpy()
         part["runs"] = len(values)
         part["failed"] = [failures.get((problem.title, label), 0) for label in values]
         part["values"] = values.count().to_numpy()

@@ -37,7 +37,9 @@ def sweeps(writer: FigureWriter, budget: str, summary: pd.DataFrame) -> list[Pic
         title = f"{entry} by {setting} on {problem.title}, within {budget_phrase(results, budget)}"
         picture = Picture(f"sweep-{budget}-{slugs[name]}", title, "The mean over seeds, with its 95% interval.")
         drawn.append(
-            writer.column_figure(picture, table.assign(budget=budget), Panel("x", "y", log="x" * is_log, axes=axes))
+            writer.column_figure(
+                picture, table.assign(budget=budget), Panel("x", "y", log="x" if is_log else "", axes=axes)
+            )
         )
     return drawn
 

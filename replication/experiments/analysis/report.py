@@ -118,8 +118,9 @@ def _write_means(results: Results, summaries: Summaries, folder: Path) -> list[S
         name = f"table-{budget}-{slugs[measure.column]}"
         plain = means(results, budget, measure, summary)
         table = showing_solvers(results, plain)
+        untitled = replace(plain, title="", notes=[f"{plain.title}. {plain.notes[0]}"])  # A paper has its own caption.
         files.write_text(
-            folder / f"{name}.tex", as_latex([showing_solvers(results, part) for part in split_to_fit(plain)])
+            folder / f"{name}.tex", as_latex([showing_solvers(results, part) for part in split_to_fit(untitled)])
         )
         files.write_text(folder / f"{name}.md", as_markdown(table))
         write_csv(folder / f"{name}.csv", summary.assign(tuned=summary.label.map(tuned)))

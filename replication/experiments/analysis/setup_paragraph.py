@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 
 from replication.core.wording import counted, listed
 from replication.experiments.analysis.comparisons import SMALLEST_ERROR
@@ -50,7 +51,7 @@ def _caveats(results: Results) -> Phrase:
     return [f" {caveat}" for caveat in dict.fromkeys(caveat for entry in results.entries for caveat in entry.caveats)]
 
 
-def as_latex(phrase: Phrase, names_in_tex: Mapping[str, str]) -> str:
+def as_latex(phrase: Phrase, names_in_tex: Mapping[str, str] = MappingProxyType({})) -> str:
     def written(part: str | Citation) -> str:
         if isinstance(part, Citation):
             return rf"~\cite{{{','.join(part.keys)}}}"
@@ -176,7 +177,7 @@ def _tests(results: Results) -> str:
     if len(results.seeds) == 1:
         return f"One seed allows no interval and no test. {failures}"
     means = "We report means over the seeds"
-    if geometric := [measure.label for measure in results.measures if measure.ratio_scale]:
+    if geometric := [measure.label for measure in results.compared_measures if measure.ratio_scale]:
         means += f" (geometric for {listed(f'“{label}”' for label in geometric)})"
     means += " with 95% Student's t intervals. "
     if results.measures[0].ratio_scale and (results.runs.error < SMALLEST_ERROR).any():

@@ -12,10 +12,11 @@ from replication.reports import numbers
 from replication.reports.paper_tables import Cell, Table
 
 SIGNIFICANT = "*"
+MOST_COLUMNS = 8  # More solvers than this get a row each.
 
 
 def means(results: Results, budget: str, measure: Measure, summary: pd.DataFrame) -> Table:
-    """Problems to which the measure does not apply are left out, unless that leaves none."""
+    """Problems and solvers to which the measure does not apply are left out, unless that leaves none."""
     outcomes = comparisons.differences(results, budget, measure, summary)
     differing = outcomes[outcomes.outcome.isin(["better", "worse"])]
     summary = summary.assign(
@@ -28,6 +29,10 @@ def means(results: Results, budget: str, measure: Measure, summary: pd.DataFrame
     )
     applies = summary.problem.map({title: comparisons.applies(part) for title, part in summary.groupby("problem")})
     shown = summary[applies] if applies.any() else summary
+    labels = [
+        label for label, part in shown.groupby("label", sort=False) if comparisons.applies(part) or part.failed.any()
+    ]
+    shown = shown[shown.label.isin(labels)] if labels else shown
     decimals = 1 if measure.in_percent else numbers.decimals_for(shown.estimate.tolist())
 
     rows, rules = [], []
@@ -40,14 +45,15 @@ def means(results: Results, budget: str, measure: Measure, summary: pd.DataFrame
         rules.append(len(rows))
         rows.append(_row("Average", _averages(shown, measure), decimals))
     absent = [results.heading(title) for title in summary.problem.unique() if title not in set(shown.problem)]
-    return Table(
-        header=["Data", *marked_labels(results, budget).values()],
-        alignment="l" + "r" * len(results.entries),
+    table = Table(
+        header=["Data", *shown.label.drop_duplicates().map(marked_labels(results, budget))],
+        alignment="l" + "r" * shown.label.nunique(),
         rows=rows,
         title=f"{shown_label(measure)} within {budget_phrase(results, budget)}",
         notes=[" ".join([*_legend(results, measure, shown, absent), *notes_on_marks(results, budget)])],
         rules_above=rules,
     )
+    return table.transposed("Solver") if shown.label.nunique() > max(MOST_COLUMNS, len(rows)) else table
 
 
 def _averages(summary: pd.DataFrame, measure: Measure) -> pd.DataFrame:

@@ -30,13 +30,14 @@ def tuned_values(results: Results, budget: str) -> Table:
     rows = []
     for entry in results.entries:
         searches = [each for each in results.searches if (each["solver"], each["budget"]) == (entry.label, budget)]
+        given = ", ".join(filter(None, [entry.settings, *(f"{name}={value}" for name, value in entry.point.items())]))
         for search in searches:
             tuned = (f"{name}={value}" for name, value in search["settings"].items())
             settled = {True: "yes", False: "no", None: ""}[search.get("settled")]
-            settings = ", ".join(filter(None, [*tuned, entry.settings]))
+            settings = ", ".join(filter(None, [*tuned, given]))
             rows.append([entry.label, results.heading(search["data"]), settings, str(search["trials"]), settled])
         if not searches:
-            kept = f"as {entry.parent}" if entry.parent and entry.tuned else entry.settings or "the defaults"
+            kept = f"as {entry.parent}" if entry.parent and entry.tuned else given or "the defaults"
             rows.append([entry.label, "all", kept, "0", ""])
     header = ["Solver", "Problem", "Settings", "Trials", "Settled"]
     cells = [[Cell(text) for text in row] for row in rows]

@@ -13,12 +13,12 @@ from replication.experiments.analysis import (
     comparisons,
     convergence,
     ranking,
-    report_tables,
     setup_paragraph,
     statistics,
 )
 from replication.experiments.analysis.report import seconds_to_solve, write_report
 from replication.experiments.analysis.results import EntryFacts, Measure, ProblemFacts, Results
+from replication.experiments.analysis.table_of_means import means
 from replication.reports import style
 
 ERROR = Measure("error", "Relative error", ratio_scale=True)
@@ -70,7 +70,7 @@ def differences_of(results, measure=ERROR):
 
 
 def cells(results, measure=ERROR):
-    table = report_tables.means(results, "epochs", measure, summary_of(results, measure))
+    table = means(results, "epochs", measure, summary_of(results, measure)).transposed("Solver")
     return {row[0].text: [(cell.text, cell.bold) for cell in row[1:]] for row in table.rows}
 
 
@@ -121,8 +121,8 @@ def test_a_solver_that_fails_never_wins():
     errors = {"lucky": [0.01, 0.011, FAILS], "steady": [0.2, 0.2, 0.2], "broken": [FAILS] * 3}
     results = study({"p": errors}, reference="steady")
     assert cells(results) == {
-        "lucky†": [("0.01049 (1/3 failed)", False)],
-        "steady†": [("0.2000", True)],
+        "lucky†": [("0.0105 ± 0.0007 (1/3 failed)", False)],
+        "steady†": [("0.2000 ± 0.0000", True)],
         "broken†": [("3/3 failed", False)],
     }
     assert differences_of(results).outcome.tolist() == ["incomplete"] * 2
@@ -247,7 +247,7 @@ def test_figures_keep_each_look_and_have_a_title_only_on_request(tmp_path, undra
     results = replace(results, problems=[replace(results.problems[0], synthetic=True), results.problems[1]])
     write_report(results, tmp_path)
     (first, title, note), (second, _, other_note) = undrawn["curves-passes-p-1"], undrawn["curves-passes-p-1-2"]
-    assert not title and "Synthetic" in note and "Synthetic" not in other_note and "Quick run" in other_note
+    assert not title and note == other_note == "Quick run: too few seeds to cite."
     assert first.axes[0].get_xlabel() == "Passes over the data" and not first.axes[0].get_title("left")
     assert first.axes[0].lines[0].get_color() == second.axes[0].lines[1].get_color()
     assert [text.get_text() for text in first.legends[0].get_texts()] == ["a (1/1 failed)", "b"]
@@ -255,13 +255,32 @@ def test_figures_keep_each_look_and_have_a_title_only_on_request(tmp_path, undra
     assert undrawn["curves-passes-p-1"][1] == "P/1, within 20 passes over the data"
 
 
-def test_many_solvers_have_distinct_looks_and_no_bands(tmp_path, undrawn):
-    for count, bands in ((2, 2), (18, 0)):
-        write_report(study({"p": {f"s{number}": [0.1, 0.2] for number in range(count)}}), tmp_path)
-        figure = undrawn["curves-epochs-p"][0]
-        handles = figure.legends[0].legend_handles
-        assert len({(line.get_color(), line.get_marker()) for line in handles}) == count
-        assert len(figure.axes[0].collections) == bands
+def test_of_many_solvers_the_leaders_and_the_reference_are_drawn(tmp_path, undrawn):
+    write_report(study({"p": {f"s{number}": [1 / (number + 2)] * 2 for number in range(18)}}, reference="s0"), tmp_path)
+    for name in ("curves-epochs-p", "profile-epochs-0_1", "curves", "profile"):
+        names = {text.get_text() for text in undrawn[name][0].legends[0].get_texts()}
+        assert names == {f"s{number}" for number in (0, *range(11, 18))}
+    assert pd.read_csv(tmp_path / "curves-epochs-p.csv").label.nunique() == 18
+
+
+def test_a_caveat_goes_wherever_its_solver_does_and_a_notice_stays_on_the_page(tmp_path, undrawn):
+    entries = [
+        EntryFacts("a_b", caveats=("It is reconstructed.",), entry="a_b", label_tex=r"$\alpha$"),
+        EntryFacts("c"),
+    ]
+    write_report(study({"p": {"a_b": [0.1, 0.2], "c": [0.2, 0.3]}}, entries=entries, notices=["Beware."]), tmp_path)
+    for path in tmp_path.glob("*.tex"):
+        text = path.read_text("utf-8")
+        assert "It is reconstructed." in text and "Beware" not in text and r"$\alpha$" in text, path.name
+    assert "Beware" in (tmp_path / "index.html").read_text("utf-8") and not any(note for *_, note in undrawn.values())
+
+
+def test_cells_have_a_deviation_and_a_mark_and_the_last_row_has_the_averages():
+    errors = {"p": {"a": [0.1, 0.2, 0.3], "b": [0.3, 0.4, 0.501]}, "q": {"a": [0.5, 0.6, 0.7], "b": [0.7, 0.5, 0.6]}}
+    assert cells(study(errors, reference="a"), replace(NMI, in_percent=True)) == {
+        "a†": [("80.0 ± 10.0", True), ("40.0 ± 10.0", True), ("60.0", True)],
+        "b†": [("60.0 ± 10.1*", False), ("40.0 ± 10.0", True), ("50.0", False)],
+    }
 
 
 def described(errors, **facts):
@@ -274,7 +293,7 @@ def described(errors, **facts):
         reference=labels[0],
         problems=[ProblemFacts(name, name, 3, "2,000 × 30", True, AWKWARD, ("data",)) for name in errors],
         entries=[
-            EntryFacts(labels[0], ("step_size",), 4, "method"),
+            EntryFacts(labels[0], ("step_size",), 4, ("method",)),
             *(EntryFacts(each, library="lib 1") for each in labels[1:]),
         ],
         tuning_trials=10,
@@ -295,7 +314,7 @@ def test_the_paragraph_states_the_setup():
         r"faces (synthetic, 2,000 \ensuremath{\times} 30, rank 3)~\cite{data}",
         "from 2 seeds",
         "8 epochs",
-        r"mine (step\_size; 4 trials used)",
+        r"mine (step\_size; up to 4 trials)",
         "10 trials on 2 seeds, which the reported runs do not use",
         "peer untuned",
         r"\cite{project}, on a processor",
@@ -320,7 +339,7 @@ def test_the_folder_and_its_page(tmp_path):
     parser.handle_data = words.append
     parser.feed((tmp_path / "index.html").read_text("utf-8"))
     written = {path.name for path in tmp_path.iterdir()} - {"index.html"}
-    records = {"runs.csv", "manifest.json", "tuned.json", "claims.json"}
+    records = {"runs.csv", "manifest.json", "claims.json"}
     assert {link for link in links if not link.startswith("#")} == written | records
     assert words.count(AWKWARD) >= 5 and {"not reproduced", "A finding"} < set(words)
     png_width = int.from_bytes((tmp_path / "profile-epochs-0_1.png").read_bytes()[16:20], "big")
@@ -342,7 +361,7 @@ def test_every_tex_file_of_a_large_study_compiles_and_fits(tmp_path, undrawn, pr
     errors[AWKWARD]["[first]"][0] = FAILS
     write_report(described(errors), tmp_path)
     inputs = [rf"\input{{{path.stem}}}" for path in sorted(tmp_path.glob("*.tex"))]
-    floated = r"\begin{table}\caption{Errors}\input{table-epochs-error}\end{table}"
+    floated = r"\begin{table}\caption{Standings}\input{summary}\end{table}"
     lines = [r"\documentclass{article}", preamble, r"\begin{document}", *inputs, floated, r"\end{document}"]
     (tmp_path / "paper.tex").write_text("\n".join(lines))
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "paper"]

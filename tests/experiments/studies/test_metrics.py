@@ -32,7 +32,7 @@ def test_angles_do_not_depend_on_the_scale_or_order_of_components():
 def test_prediction_error_against_a_loop_over_scipy(form):
     rng = np.random.default_rng(0)
     V, W = rng.random((15, 4)), rng.random((15, 3))
-    folds, predicted = np.random.default_rng(1).permutation(15) % metrics.FOLDS, np.empty_like(V)
+    folds, predicted = np.random.default_rng(1).permutation(15) % factorisation_metrics.FOLDS, np.empty_like(V)
     for i, j in np.ndindex(V.shape):
         predicted[i, j] = W[i] @ optimize.nnls(W[folds != folds[i]], V[folds != folds[i], j])[0]
     expected = np.linalg.norm(V - predicted) / np.linalg.norm(V)
