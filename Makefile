@@ -59,6 +59,8 @@ peers: .venv/.peers results/digits.npy
 	$(BIN)/replicate run benchmarks/races/qp.toml --out results/peers/qp $(ARGS)
 	$(BIN)/replicate run benchmarks/races/sparse-qp.toml --out results/peers/sparse-qp $(ARGS)
 	$(BIN)/python -m benchmarks.least_squares
+	$(BIN)/python -m benchmarks.applied_qp
+	$(BIN)/python -m benchmarks.weighing
 	$(BIN)/python -m benchmarks.calls
 
 results/digits.npy: | .venv/.peers

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tomllib
 
-from replication import datasets
+from replication import datasets, peers
 from replication.experiments import citations
 from replication.experiments.studies.kinds import KINDS
 from replication.experiments.studies.schema import StudyFile
@@ -33,7 +33,7 @@ def test_the_committed_study_files_are_sound_and_the_leaderboard_has_every_solve
             KINDS[file.problem].race.of(file.race).check(file.reference, list(file.solver))
     entries = tomllib.loads((root / "benchmarks" / "leaderboard.toml").read_text("utf-8"))["solver"]
     installed = {name for name, solver in KINDS["nmf"].solvers.makers.items() if getattr(solver, "in_extra", True)}
-    assert {entry["use"] for entry in entries.values()} == installed
+    assert {entry["use"] for entry in entries.values()} == installed - set(peers.CLUSTERERS)
 
 
 def test_solvers_load_no_heavy_library():
@@ -56,6 +56,6 @@ def test_citations_agree_with_the_package(root):
     assert version in bibtex
     assert re.search(r"^date-released: (\d{4})-\d\d-\d\d$", cff, re.M)[1] in bibtex
     for name, keys in citations.keys_by_kind()["Papers"].items():
-        title = re.search(r"\btitle\s*= \{(.*)\}", citations.entry(keys[0]))[1]
+        title = re.search(r"\btitle\s*= \{(.*)\}", citations.entry(keys[0]))[1].replace("{R}", "R")
         assert f"title: {title}\n" in cff, name
     assert re.search(r'title: "(.*)"', cff)[1] in bibtex

@@ -54,12 +54,14 @@ def solve(
     max_seconds: options.MaxSeconds = None,
     tol: float = 1e-9,
     as_json: options.Json = False,
+    inequality: Annotated[tuple[str, str] | None, Option(metavar="G H", help="Add Gx <= h.")] = None,
+    l2: Annotated[float, Option(min=0, help="With --nnls, add a ridge of l2 |x|^2 / 2.")] = 0.0,
     *,
     reading: options.Reading,
 ) -> None:
     """Minimise x'Ax/2 + b'x over lower <= x <= upper, and print x. A sparse file stays sparse.
 
-    Each bound, B and c is a number, numbers between commas, or a file. qp.npz:lower takes one array of several.
+    Each bound, B, c, G and h is a number, numbers between commas, or a file. qp.npz:lower takes one array of several.
     """
     import pandas as pd
 
@@ -71,6 +73,10 @@ def solve(
 
     if nnls and solver != "auto":
         raise InputError("--nnls has its own solver. Leave --solver out.")
+    if nnls and inequality:
+        raise InputError("--nnls takes no inequalities. Give A'A and -A'b without --nnls, or leave --inequality out.")
+    if l2 and not nnls:
+        raise InputError("--l2 is an option of --nnls. For a QP, add it to the diagonal of A.")
     A, b = qp_files.load(a_file, b_file, reading)
     print(A.summary(a_file, "each column is an unknown"), file=sys.stderr)
     print(b.summary(b_file, "the right-hand side"), file=sys.stderr)
@@ -82,6 +88,7 @@ def solve(
         return read(file, f"for {role}", **qp_files.for_constraints(reading, variable))
 
     given = {"lower": lower, "upper": upper} | dict(zip("Bc", equality or (), strict=False))
+    given |= dict(zip("Gh", inequality or (), strict=False))
     found = qp_constraints.read({key: each for key, each in given.items() if each}, matrix.shape[1], labels, load)
     constraints = qp_constraints.as_arguments(found)
 
@@ -89,24 +96,30 @@ def solve(
     if nnls:
         if equality and not all((np.asarray(each) == 1).all() for each in constraints.pop("equality")):
             raise InputError("The only equality that --nnls takes is a sum of one. Give --equality 1 1.")
-        answer = nqp.nnls(matrix, right, max_iter, max_seconds, tol, sum_to_one=bool(equality), **constraints)
+        answer = nqp.nnls(matrix, right, max_iter, max_seconds, tol, sum_to_one=bool(equality), l2=l2, **constraints)
         measure, value = "residual_norm", answer.residual_norm
     else:
         method = loading.solver(solver, SOLVERS)
         answer = nqp.solve(matrix, right, method, max_iter=max_iter, max_seconds=max_seconds, tol=tol, **constraints)
         measure, value = "objective", answer.objective
-    multipliers = np.atleast_1d(answer.multiplier).tolist() if equality and isinstance(answer, Solution) else []
+    multipliers = {}
+    if isinstance(answer, Solution):
+        asked = (
+            ("multipliers", equality, answer.multiplier),
+            ("inequality_multipliers", inequality, answer.inequality_multiplier),
+        )
+        multipliers = {name: np.atleast_1d(values).tolist() for name, is_given, values in asked if is_given}
 
     if as_json:
         summary = {"x": answer.x.tolist(), "labels": labels, measure: np.asarray(value).tolist()}
         ending = {"kkt_residual": answer.kkt_residual, "status": answer.status, "message": answer.message}
-        ending["warnings"] = warnings.printed
-        print(json.dumps(summary | ({"multipliers": multipliers} if multipliers else {}) | ending))
+        ending |= {"method": answer.method, "warnings": warnings.printed}
+        print(json.dumps(summary | multipliers | ending))
     else:
         table = pd.DataFrame(answer.x, columns=["x"] if answer.x.ndim == 1 else b.column_labels)
         print(tables.csv(tables.labelled(table, labels, "unknown"), digits=17), end="")
         scores = f"{measure} = {np.max(value):.12g}; KKT residual {answer.kkt_residual:.2g}."
-        if multipliers:
-            scores += f" Multipliers: {', '.join(f'{each:.12g}' for each in multipliers)}."
+        for name, values in multipliers.items():
+            scores += f" {name.replace('_', ' ').capitalize()}: {', '.join(f'{each:.12g}' for each in values)}."
         print(f"{answer.status}: {answer.message} {scores}", file=sys.stderr)
     raise Exit(int(answer.status in ("unbounded", "diverged")))

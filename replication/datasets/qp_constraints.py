@@ -1,4 +1,4 @@
-"""The bounds and equalities of a QP as a command or a study file gives them: as numbers, or as files."""
+"""The bounds, equalities and inequalities of a QP as a command or a study file gives them: as numbers, or as files."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -12,39 +12,44 @@ from replication.core.errors import InputError
 from replication.datasets.dataset import Dataset, transposed
 from replication.datasets.qp_files import Labels, rows_in_order
 
+ROWS = {"equality": ("B", "c"), "inequality": ("G", "h")}
 Load = Callable[[str, str, str | None], Dataset]
 """Reads a file, given the name of its role, its path and the array to take from it."""
 
 
 def read(given: Mapping[str, object], n: int, labels: Labels, load: Load) -> dict[str, Dataset]:
-    """Whichever of `lower`, `upper`, `B` and `c` are given, in the order of the n unknowns and their `labels`.
+    """Whichever of `lower`, `upper`, `B`, `c`, `G` and `h` are given, in the order of the n unknowns and their `labels`.
 
     Each is a number, a list, numbers between commas, or a file with perhaps the name of an array: "qp.npz:lower". A
-    bound or c comes back as one column. One number for B is the weight of every unknown.
+    bound, c or h comes back as one column. One number for B or G is the weight of every unknown.
     """
     if ("B" in given) != ("c" in given):
         raise InputError("The equalities Bx = c need both B and c. Give the other too.")
     found = {name: _dataset(name, value, load) for name, value in given.items()}
     for name in {"lower", "upper"} & set(found):
         found[name] = _column(found[name], labels, "A")
-    if "B" in found:
-        B = found["B"]
-        if B.matrix.shape == (1, 1):
-            B = Dataset(B.name, np.full((1, n), B.matrix[0, 0]))
-        B = transposed(B) if B.matrix.shape == (n, 1) else B
-        columns = checks.array(B.name, rows_in_order(transposed(B), labels), 2)
-        found["B"] = replace(B, matrix=np.ascontiguousarray(columns.T), column_labels=labels)
-        found["c"] = _column(found["c"], B.row_labels, "B")
+    for rows, limits in (pair for pair in ROWS.values() if pair[0] in found):
+        found[limits] = _column(found[limits], (matrix := _rows(found[rows], n, labels)).row_labels, rows)
+        found[rows] = matrix
     return found
 
 
 def as_arguments(found: dict[str, Dataset]) -> dict[str, Any]:
     """What `read` found, as keyword arguments of `nqp.solve`."""
-    vectors = {name: data.matrix[:, 0] for name, data in found.items() if name != "B"}
+    vectors = {name: data.matrix[:, 0] for name, data in found.items() if name not in ("B", "G")}
     arguments = {name: each[0] if len(each) == 1 else each for name, each in vectors.items()}
-    if "B" in found:
-        arguments["equality"] = found["B"].matrix, arguments.pop("c")
+    for argument, (rows, limits) in ROWS.items():
+        if rows in found:
+            arguments[argument] = found[rows].matrix, arguments.pop(limits)
     return arguments
+
+
+def _rows(data: Dataset, n: int, labels: Labels) -> Dataset:
+    if data.matrix.shape == (1, 1):
+        data = Dataset(data.name, np.full((1, n), data.matrix[0, 0]))
+    data = transposed(data) if data.matrix.shape == (n, 1) else data
+    columns = checks.array(data.name, rows_in_order(transposed(data), labels), 2)
+    return replace(data, matrix=np.ascontiguousarray(columns.T), column_labels=labels)
 
 
 def _dataset(name: str, value: object, load: Load) -> Dataset:

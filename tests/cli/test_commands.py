@@ -223,3 +223,13 @@ def test_cite(replicate):
 
 def test_data(replicate):
     assert "china-cswd" in replicate("data", "list").out and "4096×400" in replicate("data", "fetch", "orl").out
+
+
+def test_solve_takes_inequalities_and_a_ridge(replicate):
+    np.save("A.npy", np.eye(2))
+    np.save("b.npy", [-2.0, -1.0])
+    limited = json.loads(replicate("solve", "A.npy", "b.npy", "--inequality", 1, 2, "--json").out)
+    assert limited["x"] == pytest.approx([1.5, 0.5]) and limited["inequality_multipliers"] == pytest.approx([0.5])
+    np.save("d.npy", [2.0, 1.0])
+    ridged = json.loads(replicate("solve", "A.npy", "d.npy", "--nnls", "--l2", 1, "--json").out)
+    assert ridged["x"] == pytest.approx([1, 0.5])

@@ -271,7 +271,8 @@ def test_a_caveat_goes_wherever_its_solver_does_and_a_notice_stays_on_the_page(t
     write_report(study({"p": {"a_b": [0.1, 0.2], "c": [0.2, 0.3]}}, entries=entries, notices=["Beware."]), tmp_path)
     for path in tmp_path.glob("*.tex"):
         text = path.read_text("utf-8")
-        assert "It is reconstructed." in text and "Beware" not in text and r"$\alpha$" in text, path.name
+        assert "It is reconstructed." in text and "Beware" not in text, path.name
+        assert r"$\alpha$" in text or path.name == "differences.tex"  # There it is the reference, and has no row.
     assert "Beware" in (tmp_path / "index.html").read_text("utf-8") and not any(note for *_, note in undrawn.values())
 
 
