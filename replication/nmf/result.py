@@ -12,11 +12,13 @@ import numpy as np
 from replication.core import checks, driver, files
 from replication.core.errors import InputError
 from replication.core.status import Status
+from replication.core.wording import listed
 from replication.nmf.coefficients import scored, transformed
 from replication.nmf.divergence import NAMES
 from replication.nmf.fitting import Score
 from replication.nmf.scoring import History
-from replication.nmf.term import Term
+from replication.nmf.term import Term, involves
+from replication.nmf.terms import as_terms, names_a_term
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,6 +61,17 @@ class Stated:
 
     loss: str | float | Term
     terms: tuple[Term, ...]
+
+    @classmethod
+    def from_names(cls, loss: str | float, terms: tuple[str, ...]) -> "Stated":
+        """Only our own terms can be made again, and only if all their settings are in their names."""
+        names = (*terms, loss) if isinstance(loss, str) and loss not in NAMES else terms
+        if lost := [name for name in names if not names_a_term(name) or "<" in name]:
+            raise InputError(
+                f"This result was fitted with {listed(lost)}, of which its file holds only the name, so it cannot fit "
+                "new columns. State the objective again: factorize(V_new, rank, fixed_W=result.W, loss=..., terms=...)."
+            )
+        return cls(loss, as_terms(terms))
 
 
 @dataclass(frozen=True)
@@ -121,19 +134,28 @@ class Result(driver.Outcome):
         return (self.objective, self.relative_error) < (other.objective, other.relative_error)
 
     def transform(
-        self, V_new: object, mask: object = None, *, max_epochs: int = TRANSFORM_EPOCHS, tol: float = TRANSFORM_TOL
+        self,
+        V_new: object,
+        mask: object = None,
+        *,
+        weights: Any = None,
+        max_epochs: int = TRANSFORM_EPOCHS,
+        tol: float = TRANSFORM_TOL,
     ) -> np.ndarray:
-        """H for new columns, with this W and under the same loss, penalty on H and constraint.
+        """H for new columns, with this W and under the same loss, penalty on H, terms in H and constraint.
 
-        `V_new` and `mask` take any form that `factorize` does, and one vector gives one vector. Squared error without
-        a mask or `sum_to_one` is solved exactly. Otherwise the limits apply, and a warning says if H is unfinished.
+        `V_new`, `mask` and `weights` take any form that `factorize` does, and one vector gives one vector. A fit with
+        weights needs those of the new columns. A term is prepared anew, so a graph joins the new columns to each other.
+        Squared error alone is solved exactly. Otherwise the limits apply, and a warning says if H is unfinished.
         """
-        if self.weighted or self.signed_W or self.terms or (self.loss not in NAMES and isinstance(self.loss, str)):
-            raise InputError(
-                "transform takes no terms, weights or signed W. State the problem again, as in "
-                "factorize(V_new, rank, fixed_W=result.W, terms=...)."
-            )
-        stated = {name: getattr(self, name) for name in ("loss", "l1", "l2", "sum_to_one")}
+        if self.weighted and weights is None:
+            raise InputError("This result was fitted with weights. Give those of the new columns too, or all ones.")
+        objects = self.stated or Stated.from_names(self.loss, self.terms)
+        stated = {name: getattr(self, name) for name in ("l1", "l2", "sum_to_one", "signed_W")}
+        stated |= {"loss": objects.loss, "terms": [term for term in objects.terms if involves(term, "H")]}
+        stated["weights"] = np.asarray(weights)[:, None] if np.ndim(weights) == 1 else weights
+        if stated["terms"]:
+            raise InputError("transform takes no term in H. Call factorize(V_new, rank, fixed_W=result.W, terms=...).")
         H = transformed(self.as_fitted().W, self.row_labels, V_new, mask, max_epochs, tol, **stated)
         return self.rescaling.applied_to(H) if self.rescaling else H
 

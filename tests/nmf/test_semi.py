@@ -62,6 +62,7 @@ def test_a_result_with_signs_can_be_normalised_and_clustered():
     result = nmf.factorize(V, 3, signed_W=True)
     normal = result.normalized()
     assert_allclose(normal.W @ normal.H, result.W @ result.H, atol=1e-12)
+    assert np.linalg.norm(V - normal.W @ normal.transform(V)) <= 1.000001 * np.linalg.norm(V - result.W @ result.H)
     assert_allclose(abs(normal.W).sum(axis=0), 1)
     assert (normal.clusters() == np.where(normal.H.any(axis=0), normal.H.argmax(axis=0), -1)).all()
 

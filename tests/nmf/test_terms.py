@@ -1,5 +1,6 @@
 """Each term against a separate statement of its rule, and what any term gets from `factorize`."""
 
+import re
 import tracemalloc
 from dataclasses import dataclass, replace
 
@@ -258,6 +259,20 @@ def test_a_saved_result_names_its_terms_and_continues_under_them(tmp_path):
     assert len(nmf.factorize(V, 3, init=loaded, **options | {"terms": ["graph"]}).history.objective) == 4
 
 
+def test_a_saved_result_fits_new_columns_unless_it_needs_the_code_of_its_user(tmp_path):
+    def fitted_and_loaded(**options):
+        result = nmf.factorize(V, 3, max_epochs=1000, tol=1e-5, **options)
+        result.save(tmp_path / "result.npz")
+        return result, nmf.Result.load(tmp_path / "result.npz")
+
+    result, loaded = fitted_and_loaded(terms=["min-volume"], sum_to_one=True)
+    assert_allclose(loaded.transform(V), result.H, atol=1e-3)
+    result, loaded = fitted_and_loaded(loss=Cauchy())
+    assert_allclose(result.transform(V), result.H, atol=1e-3)
+    with pytest.raises(InputError, match=r"Cauchy\(\), of which its file holds only the name.*fixed_W"):
+        loaded.transform(V)
+
+
 def test_the_graph_is_the_same_without_scikit_learn_and_has_no_loops(monkeypatch):
     with_copies = neighbours.neighbour_graph(np.repeat(V, 5, axis=1), 2)
     assert not with_copies.diagonal().any() and with_copies.sum(axis=0).min() >= 2
@@ -348,3 +363,11 @@ def test_a_rise_comes_with_an_example_that_repeats_it():
     before, after = nmf.factorize(found.V, len(found.H), "mu", (found.W, found.H), **options).history.objective
     assert found.rose and found.V.size <= 4 and after > before
     assert not nmf.check_term("symmetric").rose and not nmf.check_term(Cauchy(), loss=None).rose
+
+
+def test_the_guide_runs(root):
+    names = {"__name__": __name__}
+    for block in re.findall(r"^```python\n(.*?)^```", (root / "docs" / "terms.md").read_text("utf-8"), re.S | re.M):
+        exec(block, names)
+    assert names["result"].converged and not names["result"].warnings and names["found"].rose is False
+    assert names["weighted"].loss_over_expected == pytest.approx(1, abs=0.1)

@@ -98,6 +98,14 @@ def test_the_loss_is_as_expected_only_if_the_uncertainties_are_right(tmp_path):
     assert nmf.Result.load(tmp_path / "result.npz").loss_over_expected == right.loss_over_expected
 
 
+def test_new_columns_need_weights_too():
+    result = nmf.factorize(V, 3, weights=FULL, tol=1e-6, max_epochs=1000)
+    assert_allclose(result.transform(V, weights=sparse.csr_array(FULL)), result.H, atol=1e-4)
+    assert_allclose(result.transform(V[:, 0], weights=FULL[:, 0]), result.H[:, 0], atol=1e-4)
+    with pytest.raises(InputError, match="fitted with weights"):
+        result.transform(V)
+
+
 def test_a_history_is_continued_only_under_the_same_weights():
     first = nmf.factorize(V, 3, weights=FULL, max_epochs=2)
     lengths = [len(nmf.factorize(V, 3, init=first, weights=w, max_epochs=2).history.objective) for w in (FULL, GAPPED)]
