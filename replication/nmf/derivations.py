@@ -70,6 +70,7 @@ def check_term(
 
     Examples
     --------
+    >>> from replication import nmf
     >>> nmf.check_term("graph").rose
     False
     """

@@ -49,6 +49,7 @@ def check_solver(
 
     Examples
     --------
+    >>> from replication import nmf
     >>> nmf.check_solver("mu", terms=["graph"], loss="frobenius")
     """
     method, rng = SOLVERS.resolve(solver), np.random.default_rng(0)

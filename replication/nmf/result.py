@@ -69,7 +69,8 @@ class Stated:
         if lost := [name for name in names if not names_a_term(name) or "<" in name]:
             raise InputError(
                 f"This result was fitted with {listed(lost)}, of which its file holds only the name, so it cannot fit "
-                "new columns. State the objective again: factorize(V_new, rank, fixed_W=result.W, loss=..., terms=...)."
+                "or score new columns. State the objective again, as in "
+                "factorize(V_new, rank, fixed_W=result.W, loss=..., terms=...)."
             )
         return cls(loss, as_terms(terms))
 
@@ -184,7 +185,7 @@ class Result(driver.Outcome):
         fit = replace(self, H=checks.array("H", H, 1, 2).reshape(len(H), -1))
         if len(fit.H) != len(self.H):
             raise InputError(f"H has {len(fit.H)} rows, and the rank is {len(self.H)}. Give what transform returned.")
-        fit, loss = fit.as_fitted(), self.stated.loss if self.stated else self.loss
+        fit, loss = fit.as_fitted(), (self.stated or Stated.from_names(self.loss, ())).loss
         return scored(V_new, fit.W, fit.H, mask, loss=loss, weights=weights, signed_W=self.signed_W)
 
     def normalized(self) -> "Result":

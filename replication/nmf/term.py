@@ -24,6 +24,8 @@ class Term(ABC):
 
     Examples
     --------
+    >>> from dataclasses import dataclass
+    >>> from replication import nmf
     >>> @dataclass(frozen=True)
     ... class Ridge(nmf.Term):
     ...     weight: float = 1.0
@@ -33,7 +35,8 @@ class Term(ABC):
     ...
     ...     def parts_in_H(self, V, W, H):
     ...         return 0 * H, self.weight * H
-    >>> result = nmf.factorize(V, 3, terms=[Ridge(2)], l2=(1, 0))
+    >>> nmf.factorize([[3, 6], [6, 12]], 1, terms=[Ridge(2)], l2=(1, 0)).terms
+    ('Ridge(weight=2)',)
     """
 
     citation: ClassVar[str | None] = None
