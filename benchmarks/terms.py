@@ -81,7 +81,7 @@ def races() -> Iterator[Row]:
     objects = objects / np.linalg.norm(objects, axis=0)
     graph = as_term("graph").prepared(objects)  # Both solvers need the graph, so neither is charged for it.
     yield race("coil20, graph, K = 20", objects, 20, terms=[graph])
-    yield race("coil20, graph and l2 on W, K = 20", objects, 20, terms=[graph], l2=(1, 0))
+    yield race("coil20, graph and l2, K = 20", objects, 20, terms=[graph], l2=(1, 1))
     yield race("coil20, l21, K = 20", objects, 20, loss="l21")
 
     files = [downloads.local(f"Dataset-StLouis-{kind}.csv") for kind in ("con", "unc")]

@@ -60,7 +60,7 @@ def _about_the_scale_under_terms(problem: Problem, fitted: Fitted) -> Iterator[s
             yield (
                 f"The objective has no minimum: with {listed(problem.terms.names)} it keeps falling as {shrinking} "
                 f"shrinks and {growing} grows, so the result depends on when the run stops. Set sum_to_one, or "
-                f"penalise {growing} with l2."
+                "penalise both factors with l2."
             )
 
 

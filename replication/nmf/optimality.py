@@ -10,6 +10,8 @@ the larger of two ratios:
 The step follows the gradient of the Lagrangian, and fixed columns have none. Under any loss, distances are weighted by
 the loss's curvature, so that a move is the root of twice what its step gains, and the residual that of twice the loss.
 A term states no curvature, so that is estimated from its parts. The second ratio does not depend on the estimate.
+A stiff term such as a graph can bar every step in a single entry, and yet let a whole row of H grow for free. So with
+terms the first ratio also counts the moves that rescale one component in one factor.
 
 Both ratios can be zero at a saddle where a component is unused or repeated. Such a point is not taken for optimal.
 """
@@ -128,7 +130,10 @@ class _Measure:
 
     def moves(self, of_loss: Derivatives, name: FactorName, factor: np.ndarray) -> _Moves:
         derivatives = self.penalty.on(name).added_to(of_loss, factor)
-        derivatives = derivatives + self.of_terms[name] if self.of_terms else derivatives
+        of_rescaling = 0.0
+        if self.of_terms:
+            of_rescaling = self._squared_rescaling(derivatives, name, factor)
+            derivatives += self.of_terms[name]
         derivatives = self.constraints.with_multipliers(derivatives, name, factor)
         gradient, floor = derivatives.positive - derivatives.negative, self.floors[name]
         root_of_curvature = np.sqrt(derivatives.curvature)
@@ -146,7 +151,7 @@ class _Measure:
         moves *= to_distance
         fixed = self.constraints.fixed_columns if name == "W" else 0
         moves[:fixed] = 0
-        total = float(np.vdot(moves, moves))
+        total = float(np.vdot(moves, moves)) + of_rescaling
 
         # A step of the floor's size is rounding. Without this, a zero row of V would never count as fitted.
         moves -= 2 * floor * root_of_curvature
@@ -158,6 +163,16 @@ class _Measure:
         terms[:fixed] = 0
         worst_column = _largest_ratio(moves.sum(axis=0), terms.sum(axis=0))
         return _Moves(total, worst_column, moves.sum(axis=1), terms.sum(axis=1))
+
+    def _squared_rescaling(self, others: Derivatives, name: FactorName, factor: np.ndarray) -> float:
+        """The squared moves that rescale each free row. A quadratic term's curvature along a row equals its slope."""
+        if name == "H" and self.constraints.sum_to_one:
+            return 0.0
+        of_terms = (factor * (self.of_terms[name].positive - self.of_terms[name].negative)).sum(axis=1)
+        slopes = of_terms + (factor * (others.positive - others.negative)).sum(axis=1)
+        curvatures = abs(of_terms) + (factor**2 * others.curvature).sum(axis=1)
+        squares = slopes**2 / np.where(curvatures > 0, curvatures, np.inf)
+        return float(squares[self.constraints.fixed_columns if name == "W" else 0 :].sum())
 
 
 def _largest_ratio(moves: np.ndarray, terms: np.ndarray) -> float:

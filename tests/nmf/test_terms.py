@@ -158,6 +158,14 @@ def test_the_optimum_of_the_loss_alone_is_not_called_optimal():
     assert not nmf.factorize(V, 3, init=plain, max_epochs=0, terms=[Smooth(0.01)]).converged
 
 
+def test_a_stiff_term_does_not_hide_a_row_of_the_wrong_size():
+    """A constant row costs nothing under the term, although a step in any one of its entries costs a great deal."""
+    W = V.mean(axis=1, keepdims=True)
+    options = {"terms": [Smooth(1e12)], "fixed_W": W, "max_epochs": 0}
+    best, doubled = (nmf.factorize(V, 1, init=(W, np.full((1, 14), size)), **options) for size in (1.0, 2.0))
+    assert best.converged and not doubled.converged
+
+
 def test_a_zero_that_should_grow_is_not_called_optimal():
     """The plain update cannot leave a zero, so it comes to rest at a point that is no minimum."""
     H = H0.copy()
@@ -205,20 +213,22 @@ def test_minimum_volume_finds_corners_that_no_column_shows():
 
 
 @pytest.mark.parametrize(
-    ("options", "remedy"),
+    ("options", "cause"),
     [
-        ({"terms": ["graph"]}, "penalise W"),
-        ({"terms": [Smooth()], "fixed_W": W0[:, :1]}, "penalise W"),
-        ({"terms": ["min-volume"]}, "penalise H"),
-        ({"terms": ["graph"], "l2": (1, 0)}, None),
+        ({"terms": ["graph"]}, "H shrinks"),
+        ({"terms": [Smooth()], "fixed_W": W0[:, :1]}, "H shrinks"),
+        ({"terms": ["min-volume"]}, "W shrinks"),
+        ({"terms": ["graph"], "l2": (1, 1)}, None),
         ({"terms": ["graph"], "sum_to_one": True}, None),
         ({"terms": ["orthogonal"], "l2": (0, 0.1)}, None),
         ({"terms": ["symmetric"]}, None),
     ],
 )
-def test_an_objective_without_a_minimum_is_warned_of(options, remedy):
+def test_an_objective_without_a_minimum_is_warned_of(options, cause):
     warnings = nmf.factorize(V, 3, max_epochs=10, **options).warnings
-    assert len(warnings) == bool(remedy) and all("no minimum" in each and remedy in each for each in warnings)
+    assert len(warnings) == bool(cause) and all(
+        "no minimum" in each and cause in each and "l2" in each for each in warnings
+    )
 
 
 @pytest.mark.parametrize(
