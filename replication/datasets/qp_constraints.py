@@ -18,7 +18,7 @@ Load = Callable[[str, str, str | None], Dataset]
 
 
 def read(given: Mapping[str, object], n: int, labels: Labels, load: Load) -> dict[str, Dataset]:
-    """Whichever of `lower`, `upper`, `B`, `c`, `G` and `h` are given, in the order of the n unknowns and their `labels`.
+    """Those given of `lower`, `upper`, `B`, `c`, `G` and `h`, in the order of the n unknowns and their `labels`.
 
     Each is a number, a list, numbers between commas, or a file with perhaps the name of an array: "qp.npz:lower". A
     bound, c or h comes back as one column. One number for B or G is the weight of every unknown.

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from functools import cache, partial
+from types import FunctionType
 from typing import Any
 
 import numba
+import numpy as np
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from replication.core.errors import InputError
@@ -19,6 +21,7 @@ if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
 _OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
 _FLOPS_PER_THREAD = 12e6  # Below this, waking a thread costs more than it saves.
 MEMORY_COST = 60  # A number that comes from memory takes as long as this many operations.
+FEW_NUMBERS = 36  # For so few, Python takes a fraction of a millisecond.
 _limits: list[int] = []
 
 
@@ -36,6 +39,20 @@ def kernel(function: Callable[..., Any], from_python: bool = True) -> Any:
 
 # A kernel that only other kernels call compiles sooner, since it needs no code that converts Python's objects.
 inner_kernel = partial(kernel, from_python=False)
+
+
+@cache
+def interpreted(compiled: Any) -> Callable[..., Any]:
+    """A kernel as plain Python, for a few numbers that are not worth seconds of compiling. It must use no vectors."""
+    function = compiled.py_func
+    called = {name: function.__globals__.get(name) for name in function.__code__.co_names}
+    inner = {name: interpreted(each) for name, each in called.items() if hasattr(each, "py_func")}
+    return FunctionType(function.__code__, function.__globals__ | inner)
+
+
+def for_size(compiled: Any, numbers: int, few: int = FEW_NUMBERS) -> Callable[..., Any]:
+    """The kernel for an input of so many numbers. The choice never depends on the cache, so results repeat."""
+    return np.errstate(all="ignore")(interpreted(compiled)) if numbers <= few else compiled
 
 
 @cache

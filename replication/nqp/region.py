@@ -7,6 +7,7 @@ import numpy as np
 
 from replication.core.checks import frozen
 from replication.core.errors import InputError
+from replication.kernels.compiling import for_size
 from replication.kernels.optimality import column_residuals
 from replication.nqp.forms import QPMatrix
 from replication.nqp.problem import Problem
@@ -59,9 +60,9 @@ class Region:
     ) -> np.ndarray:
         """The KKT residual of each column of X. Its gradient is GX − B, and `coupling` is the size of GX's terms."""
         if self.total is None:
-            return column_residuals(X, GX, coupling, B, root, self.lower, self.upper)
+            return for_size(column_residuals, X.size)(X, GX, coupling, B, root, self.lower, self.upper)
         multipliers = self._multipliers(X, GX - B, np.abs(B) + coupling)
-        stationarity = column_residuals(
+        stationarity = for_size(column_residuals, X.size)(
             X, GX + multipliers, coupling + np.abs(multipliers), B, root, self.lower, self.upper
         )
         # Entries that cancel each other excuse a wrong sum only so far, or any huge x would pass.

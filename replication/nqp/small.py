@@ -5,6 +5,7 @@ included, is left to the general way, which alone gives messages and other statu
 """
 
 import math
+from contextlib import suppress
 from time import perf_counter
 
 import numpy as np
@@ -12,10 +13,13 @@ from numpy.typing import ArrayLike
 
 from replication.core.checks import frozen
 from replication.core.driver import History, Limits
+from replication.kernels.compiling import for_size
 from replication.kernels.small_qp import solve_small
 from replication.nqp.bounds import as_bounds
 
 LARGEST = 100  # variables
+INTERPRETED = 3  # So few variables are a first try by hand. More are compiled, which is ten times as fast.
+_PLAIN = (np.dtype(float), np.dtype(int))
 _ZEROS, _INFINITIES = frozen(np.zeros(LARGEST)), frozen(np.full(LARGEST, np.inf))
 
 
@@ -23,7 +27,12 @@ def solved_at_once(
     A: object, b: object, lower: ArrayLike | None, upper: ArrayLike | None, limits: Limits
 ) -> tuple[np.ndarray, float, History] | None:
     """x, its KKT residual and a history of at most one iteration; or None."""
-    if not (type(A) is np.ndarray and type(b) is np.ndarray and A.dtype == b.dtype == np.float64 and b.ndim == 1):
+    if type(A) is list and type(b) is list and len(b) <= LARGEST:
+        with suppress(ValueError):  # The rows may differ in length.
+            A, b = np.array(A), np.array(b)
+    if not (
+        type(A) is np.ndarray and type(b) is np.ndarray and A.dtype in _PLAIN and b.dtype in _PLAIN and b.ndim == 1
+    ):
         return None
     n = len(b)
     if not (0 < n <= LARGEST and A.shape == (n, n) and limits.iterations and limits.seconds and limits.tol):
@@ -36,7 +45,8 @@ def solved_at_once(
         low, high = as_bounds(lower, upper, n)
     x, objectives, seconds = np.empty(n), np.empty(2), np.zeros(2)
     began = perf_counter()
-    residual = solve_small(frozen(np.ascontiguousarray(A)), frozen(np.ascontiguousarray(b)), low, high, x, objectives)
+    A, b = frozen(np.ascontiguousarray(A, float)), frozen(np.ascontiguousarray(b, float))
+    residual = for_size(solve_small, n, INTERPRETED)(A, b, low, high, x, objectives)
     seconds[1] = perf_counter() - began
     first, last = objectives.tolist()
     if not (residual <= limits.tol and -math.inf < last <= first < math.inf):

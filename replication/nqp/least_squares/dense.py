@@ -11,7 +11,9 @@ from replication.core import checks
 from replication.core.driver import Limits, Outcome, Scorer, drive
 from replication.core.errors import InputError
 from replication.kernels import lawson_hanson
+from replication.kernels.compiling import FEW_NUMBERS, for_size
 from replication.kernels.entries import largest_in_columns
+from replication.kernels.small_qp import solve_small
 from replication.kernels.updated_qr import padded
 from replication.nqp import gram
 from replication.nqp.methods import note
@@ -21,6 +23,7 @@ from replication.nqp.solvers.active_set import ACCURATE
 MAX_CONDITION = 1e6  # of CᵀC with a unit diagonal; beyond it, the answer is found from C itself
 SCALED_EXPONENT = 400  # a d of extreme size is brought to 2**400: its square is finite, and its small entries survive
 MIN_BATCHED = 8  # right-hand sides, which fill the lanes of one SIMD vector
+SMALL = 10_000  # entries, for which NumPy is as quick as a kernel that must first be compiled
 LARGE = 500_000  # entries of C, beyond which a first answer from CᵀC saves time even where it is inaccurate
 WORK_PER_ITERATION = 1e8  # multiplications on C, after which the driver looks at its limits
 
@@ -38,7 +41,7 @@ def fit_dense(C: np.ndarray, d: np.ndarray, l2: float, region: Region, limits: L
     m, n = C.shape
     if l2:  # The ridge is n further rows, which ask that √l2·x be zero.
         C, D = checks.frozen(np.vstack([C, math.sqrt(l2) * np.eye(n)])), np.pad(D, ((0, n), (0, 0)))
-    sizes, column_sizes = largest_in_columns(checks.frozen(D)), largest_in_columns(C)
+    sizes, column_sizes = _largest_in_columns(checks.frozen(D)), _largest_in_columns(C)
     if not np.isfinite(sizes).all():
         checks.finite("d", d, 1, 2)
     X = np.repeat(region.start[:, None], D.shape[1], axis=1)
@@ -70,6 +73,10 @@ def fit_dense(C: np.ndarray, d: np.ndarray, l2: float, region: Region, limits: L
     else:
         X[used], norms = run.point.X * np.ldexp(1.0, -C_exponents)[:, None], np.sqrt(np.einsum("ij,ij->j", R, R))
     return Fitted(run, X, norms, problem.worst_residual(run.point))
+
+
+def _largest_in_columns(D: np.ndarray) -> np.ndarray:
+    return largest_in_columns(D) if D.size > SMALL else np.abs(D).max(axis=0, initial=0)
 
 
 def _scaled(region: Region, used: np.ndarray, exponents: np.ndarray) -> Region:
@@ -159,8 +166,9 @@ def _residuals_against_C(C: np.ndarray, D: np.ndarray, X: np.ndarray, region: Re
 def _iterates(problem: _LeastSquares) -> Iterator[_Iterate]:
     (n, p), region = problem.B.shape, problem.region
     X, unfinished = np.repeat(region.start[:, None], p, axis=1), np.arange(p if n else 0)
-    if problem.well_conditioned and n <= gram.MAX_BATCHED and p >= MIN_BATCHED:
-        X, _ = gram.solve_together(problem.G, problem.B, region)
+    is_batched = n <= gram.MAX_BATCHED and p >= MIN_BATCHED
+    if problem.well_conditioned and (is_batched or (0 < n * n <= FEW_NUMBERS and region.total is None)):
+        X = gram.solve_together(problem.G, problem.B, region)[0] if is_batched else _by_small_pivoting(problem, X)
         yield _Iterate(X, last=False)
         unfinished = np.flatnonzero(problem.residuals(problem.evaluate(_Iterate(X, last=False))) > ACCURATE)
     if problem.well_conditioned or (problem.C.size > LARGE and n > gram.MAX_BATCHED and region.is_nonnegative):
@@ -170,6 +178,17 @@ def _iterates(problem: _LeastSquares) -> Iterator[_Iterate]:
         for X in _on_C(problem, X):  # noqa: B020
             yield _Iterate(X, last=False)
     yield _Iterate(X, last=True)
+
+
+def _by_small_pivoting(problem: _LeastSquares, start: np.ndarray) -> np.ndarray:
+    """A column that the small method cannot solve stays at its start."""
+    note("small pivoting")
+    solve, region, Xt = for_size(solve_small, problem.G.size), problem.region, start.T.copy()
+    is_solved = [
+        solve(problem.G, -b, region.lower, region.upper, x, np.empty(2)) <= ACCURATE
+        for b, x in zip(problem.B.T, Xt, strict=True)
+    ]
+    return np.where(is_solved, Xt.T, start)
 
 
 def _on_gram(problem: _LeastSquares, X: np.ndarray, unfinished: np.ndarray) -> Iterator[np.ndarray]:
