@@ -11,6 +11,7 @@ from replication.nmf.properties import check_solver
 from replication.nmf.rank_choice import RankChoice, choose_rank
 from replication.nmf.result import Result
 from replication.nmf.solvers import HALS, MU, SAGMU, SMU, SVPAGMU, SVRMU, StochasticMU
+from replication.nmf.solvers.stochastic import Batch
 from replication.nmf.term import Term
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "SMU",
     "SVPAGMU",
     "SVRMU",
+    "Batch",
     "Consensus",
     "Imputation",
     "Problem",

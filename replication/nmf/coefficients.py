@@ -67,7 +67,7 @@ def best_coefficients(
 ) -> tuple[np.ndarray, Status]:
     """H, and how its solver ended. `stated` is the loss, the penalties and `sum_to_one`, as `factorize` takes them.
 
-    Squared error without a mask or `sum_to_one` is solved exactly, and any other problem by iteration.
+    Squared error without a mask, `sum_to_one` or terms is solved exactly, and any other problem by iteration.
     """
     return _solved(_with_fixed_W(V, W, mask, stated), W, Limits.checked("max_epochs", max_epochs, None, tol))
 
@@ -78,7 +78,7 @@ def _with_fixed_W(V: object, W: np.ndarray, mask: object, stated: dict[str, Any]
 
 
 def _solved(problem: Problem, W: np.ndarray, limits: Limits) -> tuple[np.ndarray, Status]:
-    is_exact = problem.beta == 2 and not (problem.masked or problem.sum_to_one)
+    is_exact = problem.beta == 2 and not (problem.masked or problem.sum_to_one or problem.terms)
     H = (_exact if is_exact else _flat_start)(problem, problem.units.scaled("W", W.astype(float)))
     H = problem.units.restored("H", H)
     if is_exact:

@@ -155,8 +155,6 @@ class Result(driver.Outcome):
         stated = {name: getattr(self, name) for name in ("l1", "l2", "sum_to_one", "signed_W")}
         stated |= {"loss": objects.loss, "terms": [term for term in objects.terms if involves(term, "H")]}
         stated["weights"] = np.asarray(weights)[:, None] if np.ndim(weights) == 1 else weights
-        if stated["terms"]:
-            raise InputError("transform takes no term in H. Call factorize(V_new, rank, fixed_W=result.W, terms=...).")
         H = transformed(self.as_fitted().W, self.row_labels, V_new, mask, max_epochs, tol, **stated)
         return self.rescaling.applied_to(H) if self.rescaling else H
 

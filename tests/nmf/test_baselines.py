@@ -56,7 +56,10 @@ def test_the_corners_of_its_search_ranges_are_valid_on_small_data(solver):
     assert ranges or {each.name for each in fields(default)} <= {"mixed_precision"}
     ends = [(each["low"], each["high"]) if isinstance(each, dict) else (each[0], each[-1]) for each in ranges.values()]
     for values in itertools.product(*ends):
-        result = run(SOLVERS[solver](**dict(zip(ranges, values, strict=True))), 2)
+        settings = dict(zip(ranges, values, strict=True))
+        if settings.get("theta_min", 0) > settings.get("theta_max", 1):  # The tuner skips such a corner too.
+            continue
+        result = run(SOLVERS[solver](**settings), 2)
         assert result.history.objective[-1] < result.history.objective[0]
 
 

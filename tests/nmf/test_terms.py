@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse, special
 
 from replication import InputError, ResultWarning, nmf
+from replication.experiments.runs import imports
 from replication.nmf import neighbours
 from replication.nmf.terms import TERMS, as_term, describe
 
@@ -277,6 +278,8 @@ def test_a_saved_result_fits_new_columns_unless_it_needs_the_code_of_its_user(tm
 
     result, loaded = fitted_and_loaded(terms=["min-volume"], sum_to_one=True)
     assert_allclose(loaded.transform(V), result.H, atol=1e-3)
+    result, loaded = fitted_and_loaded(terms=["graph:weight=1"], l2=(1, 1))
+    assert_allclose(result.W @ loaded.transform(V), result.W @ result.H, atol=1e-3)
     result, loaded = fitted_and_loaded(loss=Cauchy())
     assert_allclose(result.transform(V), result.H, atol=1e-3)
     with pytest.raises(InputError, match=r"Cauchy\(\), of which its file holds only the name.*fixed_W"):
@@ -381,3 +384,8 @@ def test_the_guide_runs(root):
         exec(block, names)
     assert names["result"].converged and not names["result"].warnings and names["found"].rose is False
     assert names["weighted"].loss_over_expected == pytest.approx(1, abs=0.1)
+
+
+def test_the_key_of_a_stored_run_covers_our_terms():
+    code = "".join(imports.own_code(["replication.nmf.api"]))
+    assert all(f"ClassDef(name={term.__name__!r}" in code for term in TERMS.values())

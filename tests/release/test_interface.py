@@ -28,6 +28,7 @@ def offered(kind):
 
 @pytest.mark.parametrize(("name", "before"), offered("signatures"))
 def test_a_signature_keeps_its_arguments_their_order_and_their_defaults(name, before):
+    import_module(f"replication.{name.partition('.')[0]}")
     now = inspect.signature(attrgetter(name)(replication)).parameters
     for position, old in enumerate(before):
         new = now[old["name"]]

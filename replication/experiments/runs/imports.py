@@ -120,6 +120,8 @@ def own_code(names: Iterable[str]) -> list[str]:
     while waiting:
         module, source, rest = _own_module(waiting.pop())
         imported = [name for name in _imported_names(module, source) if name.partition(".")[0] == "replication"]
+        if source.is_package and "pkgutil" in _imported_names(module, source):  # It finds its own modules as it loads.
+            imported += [f"{module}.{file.stem}" for file in Path(source.path).parent.glob("[!_]*.py")]
         if source.is_package and (homes := [name for name in imported if name.rpartition(".")[2] == rest]):
             waiting += homes
         elif module not in found:
