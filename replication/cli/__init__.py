@@ -6,7 +6,7 @@ import sys
 import typer
 
 from replication import __version__
-from replication.cli import factorizing, interrupts, matrices, papers, studies, warnings
+from replication.cli import compiling, factorizing, interrupts, matrices, papers, studies, warnings
 from replication.core.errors import ClusterError, InputError, MissingExtra, NotebookError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -27,6 +27,7 @@ app.command()(factorizing.factorize)
 app.command()(factorizing.transform)
 app.command()(factorizing.choose_rank)
 app.command()(matrices.solve)
+app.command()(compiling.compile)
 app.add_typer(matrices.data, name="data")
 
 

@@ -9,6 +9,7 @@ from replication.kernels.compiling import MEMORY_COST, inner_kernel, kernel, spr
 from replication.kernels.simd import VECTOR_BYTES, fill, lanes_of, load, maximum, store
 from replication.kernels.tiles import scratch
 
+FEW_UNKNOWNS = 300
 STRIP = 2048 // VECTOR_BYTES  # tiles that are copied at a time, since memory gives long runs far faster than short ones
 
 
@@ -104,6 +105,16 @@ def orders_of_rows(K: int, sweeps: int, shuffled: bool) -> np.ndarray:
     return frozen(orders.reshape(-1, 4))
 
 
+def _sweep_in_numpy(G: np.ndarray, B: np.ndarray, X: np.ndarray, orders: np.ndarray) -> np.ndarray:
+    """The same steps as the kernel's, with nothing to compile."""
+    curvature = np.where(G.diagonal() > 0, G.diagonal(), np.inf)[:, None]
+    coupling, target, X = G / curvature, B / curvature, X.astype(np.float64)
+    np.fill_diagonal(coupling, 0)
+    for k in orders[orders < len(X)].tolist():
+        np.maximum(target[k] - coupling[k] @ X, 0, out=X[k])
+    return X
+
+
 def sweep(
     G: np.ndarray,
     B: np.ndarray,
@@ -119,6 +130,10 @@ def sweep(
     Returns a stack: the new X and, if `previous` is given, max(floor, X + momentum (X − previous)), which costs
     little while the tile is in cache. `floor` must not be positive.
     """
+    if X.size <= FEW_UNKNOWNS:
+        new = _sweep_in_numpy(G, B, X, orders_of_rows(len(X), sweeps, shuffled))
+        ahead = [] if previous is None else [np.maximum(new + momentum * (new - previous), floor)]
+        return np.array([new, *ahead], X.dtype)
     out = np.empty((1 if previous is None else 2, *X.shape), X.dtype)
     B, X, previous = (
         frozen(np.ascontiguousarray(each, X.dtype)) for each in (B, X, X if previous is None else previous)

@@ -30,27 +30,27 @@ class Blocked(Matrix):
     def times_V(self, Wt: np.ndarray) -> np.ndarray:
         product = np.zeros((len(Wt), self.shape[1]), np.result_type(Wt, self.dtype))
         for rows, columns, entries in self.blocks:
-            product[:, columns] += Wt[:, rows] @ self._converted(entries)
+            product[:, columns] += Wt[:, rows] @ self.converted(entries)
         return product
 
     def times_Vt(self, H: np.ndarray) -> np.ndarray:
         product = np.zeros((len(H), self.shape[0]), np.result_type(H, self.dtype))
         for rows, columns, entries in self.blocks:
-            product[:, rows] += H[:, columns] @ self._converted(entries).T
+            product[:, rows] += H[:, columns] @ self.converted(entries).T
         return product
 
     def squared_residual(self, Wt: np.ndarray, H: np.ndarray) -> float:
         return sum(
-            squared_residual(self._converted(entries), Wt[:, rows], H[:, columns])
+            squared_residual(self.converted(entries), Wt[:, rows], H[:, columns])
             for rows, columns, entries in self.blocks
         )
 
     def patches(self, zeros: bool) -> Iterator[Patch]:
         for rows, columns, entries in self.blocks:
-            for patch in patches_of(self._converted(entries), zeros):
+            for patch in patches_of(self.converted(entries), zeros):
                 yield replace(patch, rows=_within(rows, patch.rows), columns=_within(columns, patch.columns))
 
-    def _converted(self, entries: Entries) -> Entries:
+    def converted(self, entries: Entries) -> Entries:
         if entries.dtype == self.dtype and not self.exponent:
             return entries  # BLAS takes a strided view as it is.
         return converted(entries, self.dtype, self.exponent)

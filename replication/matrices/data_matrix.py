@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from replication.matrices.matrix import Entries, Matrix
 from replication.matrices.stores import BlockStore, LocalStore
 from replication.matrices.summary import Summary
 from replication.matrices.tuned import TunedDense, TunedSparse
+
+MODEST_PRODUCT = 2.5e6  # These are multiplications, which NumPy makes in about a fifth of a millisecond.
+SPARSE_ENTRY_COST = 2
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class DataMatrix:
     exponent: int
     weight_exponent: int = 0
     unweighted: "DataMatrix | None" = None  # If there are weights, this has only their mask.
+    is_modest: bool = False  # Our kernels would save less time than it takes to compile them.
 
     @classmethod
     def described_by(cls, summary: Summary, store: BlockStore, dtype: np.dtype) -> "DataMatrix":
@@ -98,15 +103,30 @@ class DataMatrix:
 
     @property
     def has_tuned_products(self) -> bool:
-        return self.entries is not None
+        return self.entries is not None and not self.is_modest
+
+    def at_rank(self, rank: int) -> "DataMatrix":
+        """The same matrix, knowing whether its products are modest. The cache plays no part, so that runs repeat."""
+        work = self.stored * rank * (1 if isinstance(self.entries, np.ndarray) else SPARSE_ENTRY_COST)
+        return replace(self, is_modest=work <= MODEST_PRODUCT and not self.masked)
 
     def with_tuned_products(self, dtype: np.dtype) -> "DataMatrix":
         """The same matrix with the fastest products for factors of this precision."""
-        if (V := self.entries) is None:
+        if (V := self.entries) is None or self.is_modest:
             return self
         V = self.masked.unmasked.V if self.masked else V
         tuned = (TunedDense if isinstance(V, np.ndarray) else TunedSparse)(V, dtype)
         return replace(self, store=LocalStore(self.masked.multiplied_by(tuned) if self.masked else tuned))
+
+    @property
+    def can_be_transposed(self) -> bool:
+        return isinstance(self.store, LocalStore) and isinstance(self.store.matrix, InMemory | Mapped)
+
+    def transposed(self) -> "DataMatrix":
+        """Vᵀ, without a copy, for an unmasked array or file."""
+        V = self.whole
+        other = Mapped(V.file.T, V.dtype, V.exponent) if isinstance(V, Mapped) else InMemory(cast(InMemory, V).V.T)
+        return replace(self, store=LocalStore(other))
 
     def with_entries(self, V: np.ndarray) -> "DataMatrix":
         """The same facts and mask, for a dense V that differs from this one only negligibly."""

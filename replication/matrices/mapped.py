@@ -16,7 +16,7 @@ class Mapped(Blocked):
 
     def columns(self, index: np.ndarray) -> Entries:
         """V[:, index]."""
-        return self._converted(self.file[:, index])
+        return self.converted(self.file[:, index])
 
 
 def blocks_of_file(V: np.ndarray) -> list[Block]:

@@ -8,9 +8,11 @@ import numpy as np
 
 from replication.core import checks
 from replication.core.errors import InputError
+from replication.kernels.compiling import for_size
 from replication.kernels.sums import tally
 from replication.matrices.blocked import Block
 
+FEW_ENTRIES = 1000
 SAFE_EXPONENT = 30  # While ‖V‖ is within 2**±30, its squares and products fit float32.
 
 
@@ -75,14 +77,14 @@ def _summarise_block(block: Block, first_column: int) -> Summary:
     entries = block.entries
     values = (entries if isinstance(entries, np.ndarray) else entries.data).ravel("K")
     values = checks.frozen(values.astype(checks.working_dtype("V", values.dtype), copy=False))
-    squares, nonzero, invalid = tally(values)
+    squares, nonzero, invalid = for_size(tally, len(values), FEW_ENTRIES)(values)
     if invalid:
         return _summarise_invalid(block, first_column)
     exponent = 0
     if nonzero and not 1e-200 < squares < 1e200:
         exponent = checks.extreme_exponent(float(values.max()), 0)
         squares, _, _ = tally(checks.frozen(np.ldexp(values, -exponent)))
-    return Summary(math.sqrt(squares), exponent, nonzero)
+    return Summary(math.sqrt(squares), exponent, int(nonzero))
 
 
 def _summarise_invalid(block: Block, first_column: int) -> Summary:

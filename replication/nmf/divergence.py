@@ -22,6 +22,7 @@ NAMES = {"frobenius": 2.0, "kl": 1.0, "is": 0.0}
 SYNONYMS = {"kullback-leibler": 1.0, "itakura-saito": 0.0}
 # For β ≤ 1, y = 0 beside v > 0 has an infinite loss. y counts as at least this share of v, which has no unit.
 SMALLEST_SHARE = 1e-32
+FEW_ENTRIES = 30_000  # NumPy scores so many in a millisecond, with nothing to compile.
 TINY = 1e-250  # This stands for y = 0 in a quotient.
 
 
@@ -156,7 +157,7 @@ def divergence(v: np.ndarray, y: np.ndarray, beta: float) -> np.ndarray:
 
 def _total(patch: Patch, y: np.ndarray, beta: float) -> float:
     """Σ d(v, y). The two named losses have a kernel, since two scores in NumPy take as long as a whole tuned fit."""
-    if beta in (0, 1) and patch.weights is None:
+    if beta in (0, 1) and patch.weights is None and y.size > FEW_ENTRIES:
         return total_divergence(patch.values, y, beta, SMALLEST_SHARE)
     return float(patch.weighted(divergence(patch.values, y, beta)).sum())
 

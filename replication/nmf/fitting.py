@@ -21,13 +21,14 @@ from replication.nmf.solvers.hals import HALS
 from replication.nmf.solvers.majorization import Majorization
 from replication.nmf.solvers.mu import MU
 from replication.nmf.solvers.safeguarded import Safeguarded
+from replication.nmf.solvers.sampling import SamplesFirst
 from replication.nmf.solvers.simplex_newton import SimplexNewton
 from replication.nmf.solvers.stochastic import StochasticMU
 from replication.nmf.starts import starting_factors
 from replication.nmf.surplus import tidy_components
 
 # The driver reuses the products and scores of exactly these classes. A subclass is scored afresh, like any other.
-HAND_OVER_PRODUCTS = (HALS, BlockNewton, MU, Majorization, SimplexNewton, Safeguarded)
+HAND_OVER_PRODUCTS = (HALS, BlockNewton, MU, Majorization, SimplexNewton, Safeguarded, SamplesFirst)
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ def fit(
     """`init` is a pair of factors in the caller's units, the name of a method, or None."""
     # There are two streams, so that a solver samples alike whether its start was given or drawn.
     start_rng, solver_rng = rng.spawn(2)
-    solver = solver.chosen_for(problem) if type(solver) is Auto else solver
+    solver = solver.chosen_for(problem, rank) if type(solver) is Auto else solver
     check_accepted(solver, problem)
     problem = replace(problem, reads=Reads())
     W, H = starting_factors(problem, rank, init, start_rng)

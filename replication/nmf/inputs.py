@@ -46,7 +46,7 @@ def as_problem(
     if is_signed:
         _check_goes_with_signed_W(beta, added, penalties[0])
     all_terms = [loss_term, *added] if loss_term else added
-    matrix = _matrix(V, mask, weights, all_terms, is_signed, beta)
+    matrix = _matrix(V, mask, weights, all_terms, is_signed, beta).at_rank(rank)
     if loss_term and (weights is not None or matrix.masked):
         raise InputError(
             f"loss={describe(loss_term)!r} is a term, which sees neither a mask nor weights. Leave them out, or use a "

@@ -40,6 +40,8 @@ class Pace(NamedTuple):
     within: float
     patience: float
     """This is a multiple of the pacemaker's time."""
+    is_shared: bool = False
+    """Whether all starts have one target."""
 
     def target(self, seconds: float, score: float) -> Target:
         return Target((1 + self.within) * score, max(self.patience * seconds, LEAST_PATIENCE))
@@ -94,6 +96,13 @@ def _first_on_target(call: Callable[[int], Timed], target: float, patience: floa
         tried[middle] = call(middle)
         low, high = (low, middle) if tried[middle][1] <= target else (middle, high)
     return high, tried
+
+
+def full_run(problem: Problem, recipe: Recipe, iterations: int, seed: int) -> Result:
+    """The task that shows where a solver ends, from which a shared target is found."""
+    with problem.drawn(seed) as drawn:
+        seconds, score = _Racer(drawn.caller(seed, None), recipe).whole_call(iterations)
+    return {"seconds": seconds, "score": score}
 
 
 def one_race(

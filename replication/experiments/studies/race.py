@@ -1,6 +1,7 @@
 """The budget "until the target": each solver's time to reach one target, as a multiple of the reference's."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,11 @@ from replication import reports
 from replication.core import files
 from replication.experiments import provenance
 from replication.experiments.analysis import statistics
-from replication.experiments.problems.racing import one_race
+from replication.experiments.problems.racing import Pace, Target, full_run, one_race
+from replication.experiments.runs.loading import Recipe
 from replication.experiments.runs.runner import Runner
 from replication.experiments.runs.specs import Result, Spec
+from replication.experiments.studies.data_entries import PosedProblem
 from replication.experiments.studies.schema import Race
 from replication.experiments.studies.study_file import QUICK_NOTICE, Study
 from replication.experiments.studies.tuning import Tuning
@@ -27,12 +30,15 @@ ABOUT_FIGURES = (
 
 def hold(study: Study, race: Race, tuning: Tuning, runner: Runner) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The runs and their curves. A solver races with the settings that were tuned for the study's last budget."""
-    solvers, specs = [each.label for each in study.contestants], []
+    solvers, specs, finals = [each.label for each in study.contestants], [], []
     unit = study.budgets[-1].unit if study.budgets else ""
     for posed in study.problems:
         recipes = {each.label: each.changed(tuning.settings(posed, each, unit)).recipe for each in study.contestants}
-        shared = {"problem": posed.problem, "recipes": recipes, "threads": tuple(race.threads or [1])}
-        shared["finish"] = race.finish(str(study.reference))
+        finish = race.finish(str(study.reference))
+        if isinstance(finish, Pace) and finish.is_shared:
+            finals.append(_full_runs(study, posed, recipes, finish, runner))
+            finish = _shared_target(finish, finals[-1])
+        shared = {"problem": posed.problem, "recipes": recipes, "threads": tuple(race.threads or [1]), "finish": finish}
         labels = {"problem": posed.facts.title, "budget": "target" if study.budgets else "seconds"}
         specs += [Spec(one_race, shared | {"seed": seed}, labels | {"seed": seed}) for seed in study.seeds]
     races = list(zip(specs, runner.results(specs, "Racing", alone=True), strict=True))
@@ -43,7 +49,32 @@ def hold(study: Study, race: Race, tuning: Tuning, runner: Runner) -> tuple[pd.D
         for position, seconds, score in np.asarray(result.get("curves", ()))
     ]
     runs = pd.DataFrame(rows, columns=[*COLUMNS, "host", "cpu", "warnings", "message"])
+    if finals:
+        runs = runs.merge(pd.concat(finals)[["problem", "solver", "seed", "final_score"]], how="left")
     return runs.assign(label=runs.solver), pd.DataFrame(points)
+
+
+def _full_runs(
+    study: Study, posed: PosedProblem, recipes: dict[str, Recipe], pace: Pace, runner: Runner
+) -> pd.DataFrame:
+    """Where the pacemaker and the reference end, which shows whether speed was bought with a worse minimum."""
+    specs = [
+        Spec(
+            full_run,
+            {"problem": posed.problem, "recipe": recipes[solver], "iterations": pace.iterations, "seed": seed},
+            {"problem": posed.facts.title, "solver": solver, "seed": seed},
+        )
+        for seed, solver in product(study.seeds, dict.fromkeys([pace.pacemaker, str(study.reference)]))
+    ]
+    return runner.run(specs, "Setting the target", alone=True).rename(columns={"score": "final_score"})
+
+
+def _shared_target(pace: Pace, finals: pd.DataFrame) -> Target:
+    """The pacemaker may now miss the target too, but it is never given up before it has had its own time."""
+    own = finals[finals.solver == pace.pacemaker]
+    return pace._replace(patience=max(pace.patience, 1)).target(
+        float(own.seconds.max()), float(own.final_score.median())
+    )
 
 
 def write_report(study: Study, runs: pd.DataFrame, curves: pd.DataFrame, folder: Path) -> str:
@@ -76,8 +107,11 @@ def _costs(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _summary(runs: pd.DataFrame, reference: str) -> pd.DataFrame:
-    """Medians over seeds. A ratio is the median of the seeds' ratios, in which a miss of the reference counts as 0."""
-    rows = []
+    """Medians over seeds. A ratio is the median of the seeds' ratios, in which a miss of the reference counts as 0.
+
+    If all starts have one target, it is the ratio of the median times instead.
+    """
+    rows, has_one_target = [], "final_score" in runs
     for (problem, solver), own in runs.groupby(["problem", "solver"], sort=False):
         first = own[own.threads == own.threads.iloc[0]]
         row = {
@@ -86,11 +120,16 @@ def _summary(runs: pd.DataFrame, reference: str) -> pd.DataFrame:
             "On target": f"{(first.status == 'reached').sum()} of {len(first)}",
         }
         row["Score"] = first.message.dropna().iloc[0] if first.score.isna().any() else f"{first.score.median():.3g}"
+        if has_one_target:
+            row["Final score"] = f"{first.final_score.median():.5g}" if first.final_score.notna().any() else ""
         for threads, same in runs[runs.problem == problem].groupby("threads", sort=False):
             costs, label = _costs(same), "1 thread" if threads == 1 else f"{threads} threads"
             median, spent = costs[solver].median(), same[same.solver == solver].seconds.astype(float).median()
             row[f"ms, {label}"] = f"{1e3 * median:.4g}" if median < np.inf else f"missed in {1e3 * spent:.4g}"
-            ratio = (costs[solver] / costs[reference]).fillna(0).median()
+            ratios = (costs.median().to_frame().T if has_one_target else costs).pipe(
+                lambda each: each.div(each[reference], axis=0)
+            )
+            ratio = ratios[solver].fillna(0).median()
             row[f"Over {reference}, {label}"] = f"{ratio:.3g}×" if solver != reference and ratio < np.inf else ""
         rows.append(row)
     return pd.DataFrame(rows)

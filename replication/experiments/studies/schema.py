@@ -46,6 +46,8 @@ class RaceToPacemaker(Race):
     within: Positive = 0.001
     patience: Positive = 2.0
     """Another solver is given up once a call takes this many times as long as the pacemaker's."""
+    one_target: bool = False
+    """All starts have one target, from the pacemaker's median. Otherwise each start has its own."""
 
     def check(self, reference: str | None, labels: list[str]) -> None:
         super().check(reference, labels)
@@ -53,7 +55,7 @@ class RaceToPacemaker(Race):
             checks.choice("pacemaker", self.pacemaker or reference, labels)
 
     def finish(self, reference: str) -> Finish:
-        return Pace(self.pacemaker or reference, self.iterations, self.within, self.patience)
+        return Pace(self.pacemaker or reference, self.iterations, self.within, self.patience, self.one_target)
 
 
 class RaceToResidual(Race):

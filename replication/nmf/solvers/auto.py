@@ -8,10 +8,12 @@ import numpy as np
 
 from replication.nmf.acceptance import accepts
 from replication.nmf.problem import NMFSolver, Problem
+from replication.nmf.solvers import sampling
 from replication.nmf.solvers.block_newton import BlockNewton
 from replication.nmf.solvers.hals import HALS
 from replication.nmf.solvers.majorization import Majorization
 from replication.nmf.solvers.safeguarded import Safeguarded
+from replication.nmf.solvers.sampling import SamplesFirst
 from replication.nmf.solvers.simplex_newton import SimplexNewton
 
 
@@ -32,9 +34,12 @@ class Auto:
     accepts_terms: ClassVar[bool] = True
     accepts_signed_W: ClassVar[bool] = True
 
-    def chosen_for(self, problem: Problem) -> NMFSolver:
+    def chosen_for(self, problem: Problem, rank: int) -> NMFSolver:
+        return SamplesFirst(self) if sampling.pays(problem, rank) else self.for_all_columns(problem)
+
+    def for_all_columns(self, problem: Problem) -> NMFSolver:
         tuned: list[NMFSolver] = [HALS(self.mixed_precision), BlockNewton(self.mixed_precision), SimplexNewton()]
         return next((solver for solver in (*tuned, Majorization()) if accepts(solver, problem)), Safeguarded())
 
     def iterates(self, problem: Problem, W: np.ndarray, H: np.ndarray, rng: np.random.Generator) -> Iterator[object]:
-        return self.chosen_for(problem).iterates(problem, W, H, rng)
+        return self.chosen_for(problem, len(H)).iterates(problem, W, H, rng)

@@ -64,6 +64,8 @@ class BlockNewton:
 def _suits_float32(problem: Problem, values: np.ndarray, rank: int) -> bool:
     if values.size * rank < SMALL_PRODUCT or not problem.matrix.nonzero or problem.fixed_columns:
         return False  # float32 would round fixed columns.
+    if problem.matrix.is_modest and problem.matrix.stored < problem.matrix.observed:
+        return False  # A second precision would double the wait for the compiler.
     if problem.beta < 0.5 and problem.matrix.nonzero < problem.matrix.observed:
         return False  # At a zero of V, a y too small for float32 would still count in the loss.
     smallest = values.min() or values[values > 0].min()
