@@ -31,6 +31,11 @@ def _positive() -> np.ndarray:
     return rng.random((300, RANK)) ** 3 @ rng.random((RANK, 600)) ** 3 * rng.gamma(20, 1 / 20, (300, 600))
 
 
+def _many_columns() -> np.ndarray:
+    rng = np.random.default_rng(0)
+    return rng.random((40, RANK)) ** 3 @ rng.random((RANK, 60_000)) ** 3 * rng.gamma(20, 1 / 20, (40, 60_000))
+
+
 def _observed(share: float) -> np.ndarray:
     return np.random.default_rng(1).random((300, 600)) < share
 
@@ -48,6 +53,7 @@ class Default(Case):
         "is": (_positive, {"loss": "is"}, 4300),
         "beta=1.5": (_positive, {"loss": 1.5}, 6400),
         "sparse kl": (_counts, {"loss": "kl"}, 55_000),
+        "many columns": (_many_columns, {}, 0.16),
     }
     params: tuple[tuple[str, ...], ...] = (tuple(problems),)
     param_names: tuple[str, ...] = ("problem",)

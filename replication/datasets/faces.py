@@ -1,9 +1,11 @@
 """The 400 photographs of AT&T Laboratories Cambridge, in two crops."""
 
+from dataclasses import replace
 from importlib import resources
 from io import BytesIO
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import io
 
 from replication.core.errors import InputError
@@ -44,4 +46,20 @@ def _faces(name: str, images: np.ndarray) -> Dataset:
         credit=CREDIT,
         image_shape=(64, 64),
         classes=np.repeat(np.arange(1, 41), 10),
+    )
+
+
+def patches(images: Dataset, side: int, count: int, seed: int = 0) -> Dataset:
+    """So many square patches from random places in the images, one to a column. They may overlap."""
+    assert images.image_shape
+    windows = sliding_window_view(images.matrix.T.reshape(-1, *images.image_shape), (side, side), (1, 2))
+    image, top, left = np.random.default_rng(seed).integers(windows.shape[:3], size=(count, 3)).T
+    matrix = np.ascontiguousarray(windows[image, top, left].reshape(count, -1).T, float)
+    return replace(
+        images,
+        name=f"patches of {images.name}",
+        matrix=matrix,
+        image_shape=(side, side),
+        classes=None,
+        column_labels=None,
     )

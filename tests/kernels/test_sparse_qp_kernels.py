@@ -53,3 +53,11 @@ def test_the_fused_steps():
         box_steps.advance_on_face(s, g, 2.0, p * free, A @ (p * free), free, D, low, high), expected
     )
     np.testing.assert_allclose([s, g], [moved, slope])
+
+
+def test_a_stencil_whose_pieces_repeat_or_differ_in_the_last_digit():
+    rng = np.random.default_rng(0)
+    A = qp_problems.program("deblurring", 900, rng).A
+    A.data[::1001] *= -1 - 2e-16
+    x = rng.standard_normal(900)
+    np.testing.assert_allclose(product_with(A)(x), A @ x, atol=1e-14)
