@@ -14,12 +14,13 @@ from replication.experiments import bibtex
 from replication.experiments.paper.paper_file import FILE_NAME, Paper
 from replication.finite_sum.api import SOLVERS as SUM_SOLVERS
 from replication.nmf.solvers import SOLVERS as NMF_SOLVERS
+from replication.nmf.terms import TERMS
 from replication.nqp.api import SOLVERS as QP_SOLVERS
-from replication.peers import NMF_PEERS, QP_PEERS
+from replication.peers import CLUSTERERS, NMF_PEERS, QP_PEERS
 
 PROJECT = "replication"  # This is the key of the project's own entry.
 FAMILIES = (NMF_SOLVERS, QP_SOLVERS, SUM_SOLVERS)
-PEERS = NMF_PEERS | QP_PEERS
+PEERS = NMF_PEERS | QP_PEERS | CLUSTERERS
 PACKAGE = Path(replication.__file__).parent
 
 Keys = dict[str, tuple[str, ...]]
@@ -42,10 +43,13 @@ LOSSES: Keys = {
 STARTS: Keys = {
     "random": (PROJECT,),
     **dict.fromkeys(("nndsvd", "nndsvda", "nndsvdar"), ("boutsidis2008",)),
+    "unit": ("cai2011",),
     "spa": ("araujo2001", "gillis2014"),
 }
 METHODS: Keys = {
     "nnls": ("judice1994", "kim2011", "lawson1974"),
+    "semi-nmf": ("ding2010",),
+    "weights": ("paatero1994",),
     "consensus": ("brunet2004",),
     "choose-rank": ("owen2009", "brunet2004"),
     "performance-profile": ("dolan2002",),
@@ -84,6 +88,7 @@ def keys_by_kind() -> dict[str, Keys]:
         # A peer's class knows the citation, so its library need not be installed.
         "Other libraries": {name: (peer.citation,) for name, peer in PEERS.items()},
         "Losses": LOSSES,
+        "Terms": {name: (term.citation or PROJECT,) for name, term in TERMS.items()},
         "Starts": STARTS,
         "Other methods": METHODS,
         "Papers": {folder.name: (Paper.read(folder).citation,) for folder in folders},

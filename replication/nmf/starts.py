@@ -16,8 +16,8 @@ from replication.nmf.semi import least_squares
 from replication.nmf.squared_error import Products
 from replication.nmf.successive_projection import spa
 
-METHODS = ("random", "nndsvd", "nndsvda", "nndsvdar", "spa")
-RANDOM_METHODS = ("random", "nndsvdar")
+METHODS = ("random", "nndsvd", "nndsvda", "nndsvdar", "spa", "unit")
+RANDOM_METHODS = ("random", "nndsvdar", "unit")
 
 
 def check_starts(init: object, starts: object) -> None:
@@ -50,7 +50,7 @@ def _made(problem: Problem, rank: int, method: str, rng: np.random.Generator) ->
         W, H = spa(problem, rank)
         W = np.maximum(W, 0)
         return (W, H) if problem.beta == 2 else (_lightly_filled(W, rng), _lightly_filled(H, rng))
-    W, H = _random(problem.matrix, rank, rng) if method == "random" else _nndsvd(problem.matrix, rank, rng)
+    W, H = {"random": _random, "unit": _unit}.get(method, _nndsvd)(problem.matrix, rank, rng)
     # A multiplicative update could never leave a zero, so two of the starts fill their zeros.
     if method == "nndsvda":
         W, H = (np.where(factor > 0, factor, factor.mean()) for factor in (W, H))
@@ -91,6 +91,16 @@ def _random(matrix: DataMatrix, rank: int, rng: np.random.Generator) -> Factors:
     M, N = matrix.shape
     scale = 2 * math.sqrt(matrix.norm / math.sqrt(M * N) / rank)
     return scale * (1 - rng.random((M, rank))), scale * (1 - rng.random((rank, N)))
+
+
+def _unit(matrix: DataMatrix, rank: int, rng: np.random.Generator) -> Factors:
+    """Cai's start: uniform entries up to 1 whatever V is, with the lengths of W's columns moved into H.
+
+    Where an objective has no minimum, as with `graph`, the scale of the start decides how much a term weighs.
+    """
+    W, H = 1 - rng.random((matrix.shape[0], rank)), 1 - rng.random((rank, matrix.shape[1]))
+    lengths = np.linalg.norm(W, axis=0)
+    return W / lengths, H * lengths[:, None]
 
 
 def _nndsvd(matrix: DataMatrix, rank: int, rng: np.random.Generator) -> Factors:

@@ -62,7 +62,7 @@ class Table:
 
 def as_markdown(table: Table) -> str:
     def written(cell: Cell, alignment: str) -> str:
-        text = markdown(cell.text) if alignment == "l" else cell.text.replace("<", "&lt;")
+        text = markdown(cell.text) if alignment == "l" else cell.text.replace("<", "&lt;").replace("*", r"\*")
         return f"**{text}**" if cell.bold else text
 
     rules = ["---" if alignment == "l" else "---:" for alignment in table.alignment]

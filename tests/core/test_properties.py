@@ -50,7 +50,7 @@ def test_an_idle_solver_fails(iterates, fault):
         def iterates(self, problem, W, H, rng):
             return iterates(W, H)
 
-    with pytest.raises(AssertionError, match=f"(?s)fails 10 of 10.*{fault}"):
+    with pytest.raises(AssertionError, match=f"(?s)fails 11 of 11.*{fault}"):
         nmf.check_solver(Idle)
 
 
@@ -61,5 +61,5 @@ def test_sparse_input_is_tried():
                 H = np.maximum(H + (np.einsum("ik,ij->kj", W, problem.V) - W.T @ W @ H) / np.sum(W**2), 0)
                 yield W, H
 
-    with pytest.raises(AssertionError, match=r"fails 2 of 10:\s+a SciPy sparse array"):
+    with pytest.raises(AssertionError, match=r"fails 2 of 11:\s+a SciPy sparse array"):
         nmf.check_solver(DenseOnly)

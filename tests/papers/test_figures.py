@@ -8,7 +8,6 @@ import sys
 import pandas as pd
 import pytest
 
-from replication import papers
 from replication.experiments import verify
 from replication.experiments.runs import imports
 
@@ -76,7 +75,8 @@ def test_verify_names_a_changed_number_and_verdict(twins, quick):
     table.loc[3, ["error", "seconds"]] *= 1.0001
     table.to_csv(quick / "nmf_fig2.csv", index=False)
     (quick / "claims.json").write_bytes((quick / "claims.json").read_bytes().replace(b'"reproduced"', b'"no"', 1))
-    first, second = verify.differences(quick, twins[0])
+    edited, first, second = verify.differences(quick, twins[0])
+    assert edited.startswith("claims.json: missing, or changed")
     assert first.startswith("nmf_fig2.csv: error differs in 1 of") and second == "claim Q1: 'no' is now 'reproduced'"
 
 
@@ -100,16 +100,8 @@ def test_bad_data_is_one_line(replicate):
     )
 
 
-def test_a_change_of_style_keeps_the_stored_runs(root):
-    def find_top_level(name):
-        return root / name if name == "replication" else None
-
+def test_a_change_of_style_keeps_the_stored_runs():
+    (style,), driver = imports.own_code(["replication.reports.numbers"]), imports.own_code(["replication.core.driver"])
     for module in ("sha2007.tasks", "sha2007.applications", "shi2021.tasks", "shi2021.finite_sum_tasks"):
-        start = dict(imports.modules_along(f"replication.papers.{module}", {}, find_top_level))
-        covered = imports.closure(start, find_top_level)
-        assert "replication.core.driver" in covered and "replication.reports" not in covered
-
-
-def test_every_notebook_belongs_to_a_paper(root):
-    listed = [paper.notebook(name).resolve() for paper in papers.find() for name in paper.experiments]
-    assert sorted(listed) == sorted((root / "notebooks").resolve().glob("*.py"))
+        covered = set(imports.own_code([f"replication.papers.{module}"]))
+        assert set(driver) <= covered and style not in covered

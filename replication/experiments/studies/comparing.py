@@ -168,7 +168,9 @@ def _notices_of_runs(study: Study, runs: pd.DataFrame) -> Iterator[str]:
             f"In {len(unstarted)} runs of {listed(unstarted.label.unique())}, one iteration took more than the budget "
             f"of {unit}, so they are idle. Raise that budget."
         )
-    if from_svd := dict.fromkeys(each.facts.data for each in study.problems if each.facts.init != "random"):
+    if from_svd := dict.fromkeys(
+        each.facts.data for each in study.problems if each.facts.init not in ("random", "unit")
+    ):
         yield (
             f"An SVD start or SPA is nearly the same for every seed. On {listed(from_svd)} the seeds are therefore no "
             "independent trials of a deterministic solver, and its intervals and p-values overstate the evidence."

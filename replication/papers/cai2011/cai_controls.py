@@ -25,10 +25,10 @@ experiment = Experiment("cai_controls")
 classes = experiment.size({"coil20": 10, "pie": 20, "tdt2": 10}, {"coil20": 4})
 
 
-def runs_of(name: str, weight: list[int], epochs: tuple[int, ...]) -> pd.DataFrame:
+def runs_of(name: str, weight: list[int], epochs: tuple[int, ...], init: str = "unit") -> pd.DataFrame:
     """A row for each run and each of these epochs."""
     shared = {"data": experiment.data(name), "classes": classes[name], "seed": experiment.seeds}
-    runs = experiment.grid(fit, weight=weight, epochs=epochs, **shared).rename(columns={"epochs": "epoch"})
+    runs = experiment.grid(fit, weight=weight, epochs=epochs, init=init, **shared).rename(columns={"epochs": "epoch"})
     measured = ["epoch", "nmi", "objective", "error"]
     return runs.explode(measured).astype(dict.fromkeys(measured, float) | {"epoch": int}).assign(set=name)
 
@@ -48,4 +48,5 @@ panels = [Panel("epoch", "nmi", log="x"), Panel("epoch", "objective", log="xy", 
 caption = "The median over subsets at λ = 100, with the range of the NMI."
 experiment.save("cai_stopping", lines(table, panels, "set"), table, "GNMF by iterations", caption, followed)
 experiment.judge("G5", followed)
-experiment.judge("G6", followed, swept[swept.weight == 0])
+rescaled = pd.concat(runs_of(name, [100], (100,), "random") for name in classes)
+experiment.judge("G6", followed, swept[swept.weight == 0], rescaled)

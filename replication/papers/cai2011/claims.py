@@ -27,9 +27,9 @@ STABLE_WITHIN = 3.0
 CONVERGED_WITHIN = 1.05
 TABLES = (
     "We draw 10 subsets for each number of classes, where the paper draws 20 others. Each factorisation makes 100 "
-    "iterations from one of our random starts. The baselines are scikit-learn's, and k-means starts by k-means++."
+    "iterations from one start of the authors' kind. The baselines are scikit-learn's, and k-means starts by k-means++."
 )
-CONTROLS = "One number of classes for each data set (10, 20 and 10), with 5 subsets, from our random starts."
+CONTROLS = "One number of classes for each data set (10, 20 and 10), with 5 subsets, from starts of the authors' kind."
 
 
 def averages(runs: pd.DataFrame, published: pd.DataFrame) -> pd.DataFrame:
@@ -148,14 +148,16 @@ def g5(runs: pd.DataFrame) -> list[Finding]:
     "Our own question: part of GNMF's gain comes from stopping early, and not from the optimum.",
     figure="cai_stopping",
     rule=f"The NMI after 100 iterations is above that after 3000 of the same run, by a margin of {MARGIN:g} point. The "
-    "gain of the longer run over plain NMF is shown beside it.",
+    "gain of the longer run over plain NMF is shown beside it, and so is the effect of a start that is scaled to V.",
     deviations=f"{CONTROLS} On tdt2 the longer run has 1000 iterations.",
 )
-def g6(runs: pd.DataFrame, plain: pd.DataFrame) -> list[Finding]:
+def g6(runs: pd.DataFrame, plain: pd.DataFrame, rescaled: pd.DataFrame) -> list[Finding]:
     findings = []
     for data, own in runs.groupby("set", sort=False):
         nmi, last = own.pivot(index="seed", columns="epoch", values="nmi"), own.epoch.max()
         findings.append(_in_points(f"{data}, NMI after 100 less that after {last}", nmi[100] - nmi[last], MARGIN, WINS))
         gain = nmi[last] - plain[plain.set == data].set_index("seed").nmi
         findings.append(for_information(_in_points(f"{data}, NMI after {last} over plain NMF's", gain, MARGIN, WINS)))
+        gain = rescaled[rescaled.set == data].set_index("seed").nmi - nmi[100]
+        findings.append(for_information(_in_points(f"{data}, change from a start scaled to V", gain, MARGIN, WINS)))
     return findings

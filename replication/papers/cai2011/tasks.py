@@ -13,7 +13,7 @@ def prepared(data: Dataset) -> Dataset:
     return preparing.normalised(data, ["l2"] if data.image_shape else ["tfidf", "l2"])
 
 
-def fit(data: Dataset, classes: int, weight: float, epochs: tuple[int, ...], seed: int) -> dict[str, object]:
+def fit(data: Dataset, classes: int, weight: float, epochs: tuple[int, ...], init: str, seed: int) -> dict[str, object]:
     """The NMI, the objective and the relative error after each of these numbers of iterations of one run."""
     drawn, scores = preparing.with_some_classes(prepared(data), classes, seed), []
 
@@ -24,5 +24,7 @@ def fit(data: Dataset, classes: int, weight: float, epochs: tuple[int, ...], see
             scores.append((nmi, now.objective, now.relative_error))
 
     graph = f"graph:weight={weight},neighbours=5"
-    nmf.factorize(drawn.matrix, classes, "mu", max_epochs=max(epochs), tol=0, rng=seed, callback=score, terms=[graph])
+    nmf.factorize(
+        drawn.matrix, classes, "mu", init, max_epochs=max(epochs), tol=0, rng=seed, callback=score, terms=[graph]
+    )
     return dict(zip(("nmi", "objective", "error"), np.transpose(scores), strict=True))
