@@ -108,11 +108,11 @@ def _has_truth(problem: Factorisation) -> bool:
 
 
 def _is_complete(problem: Factorisation) -> bool:
-    return problem.data.matrix.shape[1] > 1 and problem.data.observed() is None and "weights" not in problem.options
+    return problem.data.matrix.shape[1] > 1 and problem.data.observed() is None
 
 
 _CLASSES = Need("the class of each column (give `labels`)", _has_classes)
-_COMPLETE = Need("several columns, no weights and no missing entries", _is_complete)
+_COMPLETE = Need("several columns and no missing entries", _is_complete)
 
 
 def _of_clusters(column: str, label: str, function: Callable[[Fit], float]) -> Metric:

@@ -63,7 +63,7 @@ def _term(text: str, folder: Path) -> Recipe:
 
 def alters_loss(options: Mapping[str, object]) -> bool:
     """Whether a lower relative error no longer means a lower objective."""
-    return bool(options.keys() & {"loss", "l1", "l2", "terms", "weights"})
+    return bool(options.keys() & {"loss", "l1", "l2", "terms"})
 
 
 def citations_of(options: Mapping[str, Any]) -> list[str]:
@@ -86,8 +86,6 @@ def phrases(options: Mapping[str, Any], normalize: Sequence[str] = (), with_sett
         found += [f"{key.upper()} penalty of {weight:g} on {factor}" for factor, weight in weights if weight]
     if "fixed_W" in options:
         found.append(f"{counted(options['fixed_W'].shape[1], 'column')} of W fixed")
-    if "weights" in options:
-        found.append("weighted entries")
     if "signed_W" in options:
         found.append("W of either sign")
     if "sum_to_one" in options:

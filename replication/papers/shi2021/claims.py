@@ -100,7 +100,7 @@ def s1(runs: pd.DataFrame) -> list[Finding]:
     rule="At equal gradient evaluations, SVAG with 1 < θ < N wins against all four rivals on each loss. The margin is "
     "a factor of 1.5 in the gap. A run is unstable if it fails to descend, or ends at over ten times its own best gap.",
     deviations="The paper cites this and gives no experiment. The problems and the budget are ours, and each method "
-    "has equal tuning, with three steps to an octave.",
+    "is tuned until its search has settled.",
     citations=SVAG_SOURCES,
 )
 def s2(runs: pd.DataFrame, edges: list[str]) -> list[Finding]:
