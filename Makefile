@@ -53,11 +53,11 @@ lint: .venv/.dev
 peers: export MALLOC_MMAP_MAX_ := 0
 peers: export MALLOC_TRIM_THRESHOLD_ := 4000000000
 peers: .venv/.peers results/digits.npy
-	$(BIN)/replicate run benchmarks/races/nmf.toml --out results/peers/nmf $(ARGS)
+	$(BIN)/replicate run benchmarks/races/nmf.toml --out figures/races/nmf $(ARGS)
 	$(BIN)/replicate run benchmarks/races/nmf-peers.toml --out results/peers/nmf-peers $(ARGS)
 	$(BIN)/replicate run benchmarks/races/losses.toml --out results/peers/losses $(ARGS)
 	$(BIN)/replicate run benchmarks/races/qp.toml --out results/peers/qp $(ARGS)
-	$(BIN)/replicate run benchmarks/races/sparse-qp.toml --out results/peers/sparse-qp $(ARGS)
+	$(BIN)/replicate run benchmarks/races/sparse-qp.toml --out figures/races/sparse-qp $(ARGS)
 	$(BIN)/python -m benchmarks.least_squares
 	$(BIN)/python -m benchmarks.applied_qp
 	$(BIN)/python -m benchmarks.weighing
