@@ -57,7 +57,7 @@ peers: .venv/.peers results/digits.npy
 	$(BIN)/replicate run benchmarks/races/nmf-peers.toml --out results/peers/nmf-peers $(ARGS)
 	$(BIN)/replicate run benchmarks/races/losses.toml --out results/peers/losses $(ARGS)
 	$(BIN)/replicate run benchmarks/races/qp.toml --out results/peers/qp $(ARGS)
-	$(BIN)/replicate run benchmarks/races/sparse-qp.toml --out figures/races/sparse-qp $(ARGS)
+	$(BIN)/replicate run benchmarks/races/sparse-qp.toml --out results/peers/sparse-qp $(ARGS)
 	$(BIN)/python -m benchmarks.least_squares
 	$(BIN)/python -m benchmarks.applied_qp
 	$(BIN)/python -m benchmarks.weighing

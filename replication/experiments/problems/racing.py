@@ -19,6 +19,8 @@ from replication.experiments.runs.specs import Result
 from replication.experiments.runs.stopwatch import take_turns
 
 MOST_ITERATIONS = 4096
+FIRST_KEPT = 8
+NO_GAIN = 1e-7  # A solver has stopped if twice the iterations change its score by less than this share.
 LEAST_PATIENCE = 0.5  # No solver is given up before one of its calls has taken so many seconds.
 
 Timed = tuple[float, float]
@@ -64,12 +66,16 @@ class _Racer:
         return self._run(iterations, None)[0]
 
     def trial_call(self, iterations: int) -> Timed:
-        """A memoryless solver goes on from its earlier answers, and their seconds add up."""
-        if not self.declared.memoryless:
+        """A memoryless solver goes on from its earlier answers, and their seconds add up.
+
+        It never goes on from its first few iterations. A component may be zero there for a while, and an answer is
+        tidied so that such a component could not come back.
+        """
+        if not self.declared.memoryless or iterations < FIRST_KEPT:
             return self.whole_call(iterations)
         while iterations not in self.reached:
             done = max(count for count in self.reached if count < iterations)
-            ((before, _), answer), stop = self.reached[done], min(2 ** done.bit_length(), iterations)
+            ((before, _), answer), stop = self.reached[done], min(max(2 ** done.bit_length(), FIRST_KEPT), iterations)
             (seconds, score), answer = self._run(stop - done, answer)
             self.reached[stop] = (before + seconds, score), answer
         return self.reached[iterations][0]
@@ -86,7 +92,8 @@ def _first_on_target(call: Callable[[int], Timed], target: float, patience: floa
     tried = {1: call(1)}
     low, high = 0, 1
     while tried[high][1] > target:
-        has_stopped = low > 1 and tried[low][1] == tried[high][1]  # The second iteration alone may bring nothing.
+        # The second iteration alone may bring nothing.
+        has_stopped = low > 1 and math.isclose(tried[low][1], tried[high][1], rel_tol=NO_GAIN)
         if has_stopped or high >= MOST_ITERATIONS or tried[high][0] > patience:
             return high, tried
         low, high = high, 2 * high

@@ -2,10 +2,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from replication import experiments, nmf
+from replication.datasets import Dataset
 from replication.experiments.problems import racing
+from replication.experiments.problems.factorisation import Factorisation
 from replication.experiments.problems.quadratic import plain_residual
+from replication.experiments.runs.loading import Recipe
+from replication.experiments.studies.kinds import KINDS
 from replication.peers import NMF_PEERS
 
 
@@ -68,3 +73,21 @@ def test_a_race_is_one_more_budget_on_the_problems_and_starts_of_a_study(V):
     assert runs.target["target", "auto"] == pytest.approx(1.01 * runs.error["epochs", "mu"])
     assert runs.status["target"].tolist() == ["reached"] * 2
     assert {"table.md", "race-curves.png", "index.html"} < {path.name for path in Path("results/study").iterdir()}
+
+
+def test_a_memoryless_peer_keeps_a_component_that_is_zero_after_its_first_iteration():
+    V = sparse.random_array((300, 400), density=0.02, rng=0, format="csr")
+    problem, peer = Factorisation(Dataset("V", V), 10), Recipe.parse("sklearn-cd", KINDS["nmf"].solvers)
+    racer = racing._Racer(problem.caller(0, None), peer)
+    assert not racer._run(1, None)[1]["W"].any(axis=0).all()
+    assert racer.trial_call(20)[1] == pytest.approx(racer.whole_call(20)[1], rel=1e-9)
+
+
+def test_all_starts_can_share_the_pacemakers_median_as_their_target(V):
+    Path("race.toml").write_text(
+        'seeds = 3\nreference = "a"\nrace = { pacemaker = "b", iterations = 20, one_target = true }\n'
+        'data.V = { source = "V.npy", rank = 3 }\nsolver.a.use = "auto"\nsolver.b.use = "mu"\n'
+    )
+    outcome = experiments.run("race.toml")
+    ends = [nmf.factorize(V, 3, "mu", max_epochs=20, tol=0, rng=seed).relative_error for seed in range(3)]
+    assert outcome.runs.target.to_numpy() == pytest.approx(1.001 * np.median(ends)) and "Final score" in outcome.summary
