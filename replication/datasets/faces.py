@@ -52,7 +52,8 @@ def _faces(name: str, images: np.ndarray) -> Dataset:
 def patches(images: Dataset, side: int, count: int, seed: int = 0) -> Dataset:
     """So many square patches from random places in the images, one to a column. They may overlap."""
     assert images.image_shape
-    windows = sliding_window_view(images.matrix.T.reshape(-1, *images.image_shape), (side, side), (1, 2))
+    stack = images.matrix.T.reshape(-1, *images.image_shape)
+    windows = sliding_window_view(stack, (1, side, side))
     image, top, left = np.random.default_rng(seed).integers(windows.shape[:3], size=(count, 3)).T
     matrix = np.ascontiguousarray(windows[image, top, left].reshape(count, -1).T, float)
     return replace(
