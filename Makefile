@@ -40,7 +40,7 @@ qp-leaderboard: .venv/.peers
 	$(BIN)/replicate run benchmarks/qp-leaderboard.toml $(or $(ARGS),--out figures/qp-leaderboard --jobs 2)
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -104,3 +104,8 @@ def replicate(tmp_path, monkeypatch, capfd):
         )
 
     return run
+
+
+def pytest_collection_modifyitems(items):
+    """The longest file goes first, so that it does not run alone at the end."""
+    items.sort(key=lambda item: item.path.name != "test_figures.py")

@@ -85,9 +85,10 @@ class HALS:
         state = _State(Wt, stored_H, best=start)
         # float32 would round the fixed columns and the sums, so that its pairs would not be feasible.
         constrained = problem.fixed_columns or problem.sum_to_one
-        float32_pays = matrix.has_tuned_products and matrix.stored * K > SMALL_PRODUCT and not constrained
-        mixes = self.mixed_precision and float32_pays
-        if mixes and problem.is_plain and not problem.masked and _is_very_sparse(matrix):
+        may_mix = self.mixed_precision and matrix.entries is not None and not constrained
+        may_mix = may_mix and matrix.stored * K > SMALL_PRODUCT
+        mixes = may_mix and matrix.has_tuned_products
+        if may_mix and problem.is_plain and not problem.masked and _is_very_sparse(matrix):
             state = _head_start(problem, state, rng)
         if matrix.dtype == FLOAT32 or mixes:
             state = yield from _descend(problem, FLOAT32, state, rng, exact_scores=False)
