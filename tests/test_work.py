@@ -23,6 +23,7 @@ NMF_WORK = {
     "is": (81, 162),
     "beta=1.5": (79, 158),
     "sparse kl": (32, 64),
+    "many columns": (5, 24),
 }
 QP_PRODUCTS = {"obstacle": 130, "deblurring": 560}
 

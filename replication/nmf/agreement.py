@@ -20,6 +20,7 @@ from replication.nmf.repeated_runs import repeated
 from replication.nmf.result import NO_CLUSTER, Labels, Rescaling, Result
 
 MOST_DISAGREEMENT = 0.2
+AS_GOOD = 0.001  # A run whose objective is within this share of the best one could as well have been the best.
 MOST_LEAVES = 2000  # A tree needs the distance of every pair of its leaves, so more columns than this are sampled.
 OF_THE_RUNS_ALONE = ("solver", "init", "max_epochs", "tol", "callback", "starts", "fixed_W")
 MEDIAN_TOL = 1e-6
@@ -131,7 +132,8 @@ def consensus(
         raise InputError("V has one column, and a consensus compares pairs of columns. Give it more.")
     found = agreement(fits.assignments, rank, best.clusters(), best.column_labels)
     medians = matched_components.medians(fits.components, best.W)
-    warn(*best.warnings, *_doubts(found.labels, best.clusters(), rank))
+    is_as_good = fits.objectives <= best.objective + AS_GOOD * abs(best.objective)
+    warn(*best.warnings, *_doubts(found.labels, best.clusters(), fits.assignments[is_as_good], rank))
     return Consensus(
         **vars(found),
         stability=matched_components.stability(fits.components, best.W),
@@ -206,12 +208,21 @@ def _normalized_in_order(result: Result, order: np.ndarray) -> Result:
     return replace(normalized, W=normalized.W[:, moved], H=normalized.H[moved], rescaling=rescaling)
 
 
-def _doubts(labels: np.ndarray, of_best: np.ndarray, rank: int) -> Iterator[str]:
-    """A high cophenetic coefficient says that the runs have a tree in common, and not that its cut is any run's."""
-    if (disagreement := np.mean(labels != of_best)) > MOST_DISAGREEMENT:
+def _doubts(labels: np.ndarray, of_best: np.ndarray, of_equals: np.ndarray, rank: int) -> Iterator[str]:
+    """A high cophenetic coefficient says that the runs have a tree in common, and not that its cut is any run's.
+
+    Which of several equal runs is the best is chance, so it also counts if over a tenth of them disagree.
+    """
+    placed = (labels != NO_CLUSTER) & (of_equals != NO_CLUSTER)
+    shares = [
+        np.sum(_renumbered(run[kept], labels[kept], rank) != labels[kept]) / len(labels) if kept.any() else 0.0
+        for run, kept in zip(of_equals, placed, strict=True)
+    ]
+    disagreement = max(float(np.mean(labels != of_best)), float(np.quantile(shares, 0.9, method="lower")))
+    if disagreement > MOST_DISAGREEMENT:
         sizes = np.bincount(labels[labels != NO_CLUSTER], minlength=rank)
         yield (
-            f"The consensus clusters have the sizes {listed(map(str, sizes))}, and the best run disagrees with them on "
+            f"The consensus clusters have the sizes {listed(map(str, sizes))}, and a best run disagrees with them on "
             f"{disagreement:.0%} of the columns. So the data has no {rank} clear clusters, whatever the cophenetic "
             "coefficient. Try another rank, or read H as mixtures."
         )
