@@ -89,13 +89,13 @@ def pages(folder: Annotated[Path, Option("--dir", "--out", help="A folder of fig
 
 def claims(folder: Folder = Path("figures")) -> None:
     """Print the verdict on each claim."""
-    from replication.experiments.folders import read_folder
+    from replication.experiments.folders import QUICK_NOTICE, read_folder
     from replication.reports import evidence
 
     manifest, entries = read_folder(folder)
     print(f"From: {manifest.get('command', folder)}")
     if manifest.get("options", {}).get("quick"):
-        print("QUICK RUN: too few seeds and iterations to cite.")
+        print(QUICK_NOTICE)
     if not entries:
         print("No claim was judged.")
     id_width = max([5, *(len(entry["id"]) + 1 for entry in entries)])

@@ -14,6 +14,7 @@ from replication.experiments.runs.user_code import file_hash
 
 MANIFEST = "manifest.json"
 VERSION = 1  # This is the version of the manifest, and of claims.json and the CSV files beside it.
+QUICK_NOTICE = "QUICK RUN: too few seeds and iterations to cite."
 KINDS_OF_FIGURE = ("pdf", "png", "csv")
 
 

@@ -9,7 +9,7 @@ from replication.kernels.compiling import MEMORY_COST, inner_kernel, kernel, spr
 from replication.kernels.simd import VECTOR_BYTES, fill, lanes_of, load, maximum, store
 from replication.kernels.tiles import scratch
 
-FEW_UNKNOWNS = 300
+FEW_UNKNOWNS = 300  # So few are swept by NumPy, with nothing to compile.
 STRIP = 2048 // VECTOR_BYTES  # tiles that are copied at a time, since memory gives long runs far faster than short ones
 
 

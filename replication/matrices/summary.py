@@ -12,7 +12,7 @@ from replication.kernels.compiling import for_size
 from replication.kernels.sums import tally
 from replication.matrices.blocked import Block
 
-FEW_ENTRIES = 1000
+FEW_ENTRIES = 1000  # Python checks so many in about a millisecond, with nothing to compile.
 SAFE_EXPONENT = 30  # While ‖V‖ is within 2**±30, its squares and products fit float32.
 
 

@@ -20,6 +20,7 @@ from replication.core import checks, files
 from replication.core.errors import InputError
 from replication.core.solvers import suggestion
 from replication.datasets import Dataset
+from replication.experiments.folders import QUICK_NOTICE
 from replication.experiments.paper.options import Options
 from replication.experiments.paper.paper_file import FILE_NAME, Paper
 from replication.experiments.runs.executors import executor
@@ -196,7 +197,7 @@ class Experiment:
             notes.append("Times are unreliable: see manifest.json.")
             print(f"Warning: {name}: {warning}", file=sys.stderr)
         caption, is_titled = " ".join([caption, *notes]), self.paper.figure_titles and not self.options.no_titles
-        mark = "QUICK RUN: too few seeds and iterations to cite." if self.options.quick else ""
+        mark = QUICK_NOTICE if self.options.quick else ""
         reports.save(figure, out / name, title if is_titled else "", mark)
         write_csv(out / f"{name}.csv", table)
         self._figures.append({"name": name, "title": title, "caption": caption, "data": data, "warning": warning})

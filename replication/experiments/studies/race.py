@@ -11,13 +11,14 @@ from replication import reports
 from replication.core import files
 from replication.experiments import provenance
 from replication.experiments.analysis import statistics
+from replication.experiments.folders import QUICK_NOTICE
 from replication.experiments.problems.racing import Pace, Target, full_run, one_race
 from replication.experiments.runs.loading import Recipe
 from replication.experiments.runs.runner import Runner
 from replication.experiments.runs.specs import Result, Spec
 from replication.experiments.studies.data_entries import PosedProblem
 from replication.experiments.studies.schema import Race
-from replication.experiments.studies.study_file import QUICK_NOTICE, Study
+from replication.experiments.studies.study_file import Study
 from replication.experiments.studies.tuning import Tuning
 from replication.reports.tables import markdown, markdown_table, write_csv
 

@@ -10,6 +10,7 @@ from replication.core.errors import InputError, MissingExtra
 from replication.core.solvers import suggestion
 from replication.core.warnings import collected
 from replication.experiments import citations
+from replication.experiments.folders import QUICK_NOTICE
 from replication.experiments.problems.interface import UNITS, Budget
 from replication.experiments.problems.measuring import Measure, Metric
 from replication.experiments.runs.loading import Reference
@@ -25,7 +26,6 @@ from replication.experiments.verdicts import claims_in
 DEFAULT_EPOCHS = 50
 FIRST_TUNING_SEED = 1_000_000
 QUICK_LIMITS = {"epochs": 5, "passes": 10, "seconds": 0.05}
-QUICK_NOTICE = "QUICK RUN: too few seeds and iterations to cite."
 
 Entry = TypeVar("Entry")
 

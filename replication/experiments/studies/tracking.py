@@ -13,11 +13,12 @@ import pandas as pd
 from replication import reports
 from replication.core.errors import InputError
 from replication.experiments import folders
+from replication.experiments.folders import QUICK_NOTICE
 from replication.experiments.problems.interface import FAILED
 from replication.experiments.problems.measuring import Measure
 from replication.experiments.runs.runner import Runner
 from replication.experiments.studies import commits, running
-from replication.experiments.studies.study_file import QUICK_NOTICE, Study, read_study
+from replication.experiments.studies.study_file import Study, read_study
 from replication.experiments.studies.tuning import tune
 from replication.reports.tables import write_csv
 
