@@ -23,7 +23,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from replication.papers.shi2021 import controls, rivals
+from replication.papers.shi2021 import controls, rivals, tuning
 from replication.papers.shi2021.experiment import NMFExperiment
 from replication.papers.shi2021.sensitivity import standings
 from replication.reports import Panel, intervals, outcomes
@@ -47,7 +47,7 @@ rows = table.assign(
 figure = intervals(rows, panels, "")
 for ax, panel in zip(figure.axes, panels, strict=True):
     ax.axvspan(-rivals.MARGIN, rivals.MARGIN, color="#dcdcdc", alpha=0.5, lw=0, zorder=0)
-    ax.set_xlabel(f"Error against {rivals.PARENTS[panel.where['reading']]}'s (%)", fontsize=8)
+    ax.set_xlabel(f"Error against {tuning.PARENTS[panel.where['reading']]}'s (%)", fontsize=8)
 experiment.save(
     "nmf_theta",
     figure,

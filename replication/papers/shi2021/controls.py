@@ -5,9 +5,8 @@ from dataclasses import replace
 import pandas as pd
 
 from replication.papers.shi2021.experiment import NMFExperiment
-from replication.papers.shi2021.rivals import PARENTS
 from replication.papers.shi2021.tasks import Reading
-from replication.papers.shi2021.tuning import TABLE_READING
+from replication.papers.shi2021.tuning import PARENTS, TABLE_READING
 
 # The snapshot reading blows up at a weight that the table reading bears, so its grid is shorter and finer.
 WEIGHTS = {"SVPAGMU": [c / 100 for c in range(60, 101, 5)], TABLE_READING: [c / 10 for c in range(1, 11)]}

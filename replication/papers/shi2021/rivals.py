@@ -21,7 +21,6 @@ from replication.papers.shi2021.tuning import TABLE_READING
 
 RIVALS = ("SMU", "SVRMU", "SAGMU")
 READINGS = {"SVPAGMU": "snapshot reading", TABLE_READING: "table reading"}
-PARENTS = {"SVPAGMU": "SVRMU", TABLE_READING: "SAGMU"}  # Each reading is this solver if θ = N.
 # The passes over the data in an epoch. A snapshot costs one.
 PASSES = {"SMU": 1, "SVRMU": 2, "SAGMU": 1, "SVPAGMU": 2, TABLE_READING: 1}
 # The smallest change of error that matters, in percent. It is about what another random start makes.

@@ -25,6 +25,7 @@ COMPARED: dict[str, Kind] = {
 }
 TABLE_READING = "SVPAGMU, table"
 KINDS = COMPARED | {TABLE_READING: TableSVPAGMU}
+PARENTS = {"SVPAGMU": "SVRMU", TABLE_READING: "SAGMU"}  # Each reading is this solver if θ = N.
 RANKS = {"faces": (30,), "humidity": (15, 30)}
 BATCH_SIZE, EPOCHS = 20, 50
 SEEDS = (1000, 1001)  # the reported runs count from 0
@@ -35,8 +36,8 @@ LARGEST_RISE = 0.02  # A steady run's error is never more than this share above 
 RANGES: dict[str, dict[str, float]] = {
     "step_ratio": {"low": 0.3, "high": 1.0, "log": True},
     "decay": {"low": 0.9, "high": 0.999},
-    "theta_min": {"low": 0.15, "high": 0.9, "log": True},
-    "theta_max": {"low": 0.4, "high": 1.0, "log": True},
+    "theta_min": {"low": 0.1, "high": 0.9, "log": True},
+    "theta_max": {"low": 0.12, "high": 1.0, "log": True},
     "epsilon": {"low": 0.3, "high": 3.0, "log": True},
 }
 FIXED: dict[str, Any] = {"batch_size": BATCH_SIZE, "even_batches": True}
@@ -73,7 +74,7 @@ def search(
     steadiness_seeds: Sequence[int] = STEADINESS_SEEDS,
 ) -> Tuned:
     """On each (data, rank), find each solver's steady settings with the lowest last error."""
-    searches = {}
+    searches: dict[tuple[Dataset, int, str], Search] = {}
     for (data, rank), (name, kind) in product(problems, KINDS.items()):
         runs = partial(_runs, kind, data, rank, epochs, SEEDS)
         short_runs = partial(_runs, kind, data, rank, min(epochs, STEADINESS_EPOCHS), steadiness_seeds)
@@ -85,6 +86,7 @@ def search(
             accepts=_is_the_papers_method,
             allowed_trials=trials,
             condition=Condition(short_runs, _largest_rise, LARGEST_RISE),
+            special_cases=[searches[data, rank, PARENTS[name]]] if name in PARENTS else [],
         )
     finish(runner, list(searches.values()))
     entries = [

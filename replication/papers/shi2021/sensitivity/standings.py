@@ -7,7 +7,7 @@ from replication.core.errors import InputError
 from replication.core.wording import listed
 from replication.experiments.analysis import statistics
 from replication.experiments.verdicts import INCONCLUSIVE, UNSTABLE, WINS, compared, unstable_runs
-from replication.papers.shi2021 import FOLDER, rivals
+from replication.papers.shi2021 import FOLDER, rivals, tuning
 from replication.papers.shi2021.sensitivity.choices import MAIN, RANK, STEP
 
 # These are where the table lies in a wheel, and in a checkout.
@@ -97,7 +97,7 @@ def summary_of_equal_steps() -> str:
     """How each reading compares with the solver that it is built on, when both take the same effective step."""
     runs, tallies = read(), []
     equal = [_curves(group, "solver") for _, group in runs[runs.choice == STEP].groupby(["data", "setting"])]
-    for solver, parent in rivals.PARENTS.items():
+    for solver, parent in tuning.PARENTS.items():
         found = [str(compared("Error", errors[solver], errors[parent], rivals.MARGIN).outcome) for errors in equal]
         tallies.append(f"the {rivals.READINGS[solver]} against {parent}: {rivals.tally(found)}")
     return f"In the {len(equal)} comparisons of nmf_sensitivity at equal effective steps, {'; and '.join(tallies)}."
