@@ -39,9 +39,7 @@ experiment.save(
     intervals(rows, panels, "Change of error (%)", columns=3),
     table,
     "Both readings of SVPAGMU against each rival, at equal iterations, passes and time",
-    f"Paired changes at the stored H, with 95% intervals over {len(experiment.seeds)} seeds. At equal iterations and a "
-    f"margin of {rivals.MARGIN}%, the snapshot reading: {rivals.tally(table.by_epochs_outcome)}. The table reading: "
-    f"{rivals.tally(table.by_epochs_table_outcome)}.",
+    f"Paired changes at the stored H, with 95% intervals over {len(experiment.seeds)} seeds.",
     shared,
 )
 

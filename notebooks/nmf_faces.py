@@ -11,13 +11,13 @@
 # %% [markdown]
 # # Stochastic NMF on faces: Figs. 2–4
 #
-# Is SVPAGMU better than SMU, SVRMU and SAGMU? All four have had the same number of tuning trials, on other seeds. They
+# Is SVPAGMU better than SMU, SVRMU and SAGMU? Each has been tuned on other seeds until its search settled. They
 # use batches of 20 columns and, for each seed, the same start. An iteration visits each column once. No fit of rank
 # K can go under the truncated SVD's error, which is drawn as a floor.
 #
 # Errors are taken at the stored H. Each column of it was last updated with its batch, and so is up to an epoch older
-# than W. The figure shows the paper's four solvers. The verdicts also judge our second reading of SVPAGMU, which keeps
-# a table in place of the snapshot.
+# than W. SVPAGMU appears in both of our readings: with the snapshot that the paper names, and with SVAG's table. The
+# curves nearly coincide, so the lower panels show each one's distance from SMU's.
 
 # %%
 from dataclasses import replace
@@ -27,7 +27,7 @@ import pandas as pd
 
 from replication import nmf
 from replication.experiments.analysis.statistics import bands
-from replication.papers.shi2021 import rivals, tuning
+from replication.papers.shi2021 import rivals
 from replication.papers.shi2021.experiment import NMFExperiment
 from replication.papers.shi2021.sensitivity import standings
 from replication.papers.shi2021.tasks import inner_steps
@@ -35,17 +35,18 @@ from replication.reports import Panel, lines
 
 experiment = NMFExperiment("nmf_faces")
 faces, compared = experiment.data("faces"), experiment.compare_solvers("faces")
-runs = compared[compared.solver.isin(tuning.COMPARED)]
-table = bands(runs, ["solver"], "error", "seconds", "floor")
+table = experiment.curves(compared)
 panels = [Panel("iteration", "error", "By iteration", zoom=True), Panel("seconds", "error", "By time", zoom=True)]
+differences = [Panel("iteration", "change", "At equal iterations"), Panel("seconds", "seconds_change", "At equal time")]
 experiment.save(
     "nmf_fig2",
-    lines(table, panels),
+    lines(table, panels + differences),
     table,
-    "Fig. 2. Four stochastic solvers on faces, K = 30",
-    f"Median and range over {len(experiment.seeds)} seeds, at the stored H. The order of the last errors is "
-    f"{rivals.ranking(runs)}, where < is a win by {rivals.MARGIN}%.",
-    runs,
+    "Fig. 2. The stochastic solvers on faces, K = 30",
+    f"Above, the median and range over {len(experiment.seeds)} seeds, at the stored H. Below, the paired change from "
+    f"SMU's error with its 95% interval. The order of the last errors is {rivals.ranking(compared)}, where < is a win "
+    f"by {rivals.MARGIN}%.",
+    compared,
 )
 experiment.judge("N2", compared, standings.summary(faces.title, "faces"))
 experiment.judge("N3", compared)

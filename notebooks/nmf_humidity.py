@@ -14,7 +14,7 @@
 # The paper's matrix holds ten-year means of daily relative humidity at 661 Chinese stations, and may not be passed
 # on. By default this notebook uses a synthetic matrix of that shape. `china-cswd` has real stations, and a folder of
 # CMA files gives the paper's own data. The solvers are tuned and started as on the faces, and their errors are
-# taken at the stored H. The figures show the paper's four solvers, and N6 judges both of our readings of SVPAGMU.
+# taken at the stored H. The curves nearly coincide, so the lower panels show each one's distance from SMU's.
 
 # %%
 
@@ -29,37 +29,42 @@ from replication.reports import Panel, lines
 
 experiment = NMFExperiment("nmf_humidity")
 humidity, compared = experiment.data("humidity"), experiment.compare_solvers("humidity")
-runs = compared[compared.solver.isin(tuning.COMPARED)]
+runs = compared[compared.solver.isin(tuning.KINDS)]
 authors_data = stations.is_authors_data(humidity)
 order = " ".join(f"At K = {K} the order is {rivals.ranking(group)}." for K, group in runs.groupby("rank"))
-table = bands(runs, ["rank", "solver"], "error", "floor")
+table, ranks = experiment.curves(runs), tuning.RANKS["humidity"]
+panels = [Panel("iteration", y, f"K = {K}", {"rank": K}, zoom=y == "error") for y in ("error", "change") for K in ranks]
+how = (
+    f"Above, the median and range over {len(experiment.seeds)} seeds, at the stored H. Below, the paired change from "
+    "SMU's error with its 95% interval."
+)
 experiment.save(
     "nmf_fig5",
-    lines(table, [Panel("iteration", "error", f"K = {K}", {"rank": K}, zoom=True) for K in (15, 30)]),
-    table,
-    "Fig. 5. Four stochastic solvers on humidity, by iteration",
-    f"Median and range over {len(experiment.seeds)} seeds, at the stored H. {order} Here < is a win by "
-    f"{rivals.MARGIN}%.",
+    lines(table, panels),
+    table.filter(regex="^(?!seconds)"),
+    "Fig. 5. The stochastic solvers on humidity, by iteration",
+    f"{how} {order} Here < is a win by {rivals.MARGIN}%.",
     runs,
 )
-experiment.judge("N6", compared, standings.summary(humidity.title, "humidity", claims.CLEAR_MARGIN))
+experiment.judge("N6", runs, standings.summary(humidity.title, "humidity", claims.CLEAR_MARGIN))
 experiment.judge("N7", runs, authors_data)
 
 # %% [markdown]
-# The same runs by time. The clock stops while an iterate is scored.
+# The same runs by time. The clock stops while an iterate is scored. The paper finds SAGMU the slowest. That depends
+# on whether its table is summed afresh at every step, so N8 times both codings.
 
 # %%
-table = bands(runs, ["rank", "solver"], "error", "seconds", "floor")
+columns = ("error", "seconds_change")
+panels = [Panel("seconds", y, f"K = {K}", {"rank": K}, zoom=y == "error") for y in columns for K in ranks]
 experiment.save(
     "nmf_fig6",
-    lines(table, [Panel("seconds", "error", f"K = {K}", {"rank": K}, zoom=True) for K in (15, 30)]),
+    lines(table, panels),
     table,
-    "Fig. 6. Four stochastic solvers on humidity, by time",
-    f"Median and range over {len(experiment.seeds)} seeds, at the stored H, on one thread. "
-    "SVRMU and SVPAGMU form each batch's terms twice.",
+    "Fig. 6. The stochastic solvers on humidity, by time",
+    f"{how} The runs have one thread. SVRMU and the snapshot reading form each batch's terms twice.",
     runs,
 )
-experiment.judge("N8", runs)
+experiment.judge("N8", compared)
 
 # %% [markdown]
 # ## A year at four stations

@@ -25,7 +25,6 @@ import pandas as pd
 
 from replication.papers.shi2021 import controls, rivals, tuning
 from replication.papers.shi2021.experiment import NMFExperiment
-from replication.papers.shi2021.sensitivity import standings
 from replication.reports import Panel, intervals, outcomes
 
 experiment = NMFExperiment("nmf_reconstruction")
@@ -58,7 +57,7 @@ experiment.save(
     "panel has the switch's effective step; an α above 1 is our extension. A variant with an unstable run has no mark.",
     runs,
 )
-experiment.judge("N10", runs, [standings.summary_of_equal_steps()])
+experiment.judge("N10", runs)
 
 # %% [markdown]
 # ## A map of the settings
@@ -91,6 +90,6 @@ experiment.save(
     "SVPAGMU's error against SVRMU's, by its settings, K = 15",
     f"A cell wins or loses if its 95% interval over {len(experiment.seeds)} paired seeds lies beyond "
     f"±{rivals.MARGIN}%, and is equivalent if it lies within. It is unstable if a run failed, or ended far above its "
-    f"own best. Of {len(table)} cells: {rivals.tally(table.outcome)}.",
+    "own best.",
     *found,
 )

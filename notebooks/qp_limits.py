@@ -82,7 +82,39 @@ experiment.save(
     f"{(~counts.reached).sum()} of {len(counts)} runs missed the target, and count as the limit of {limit} steps.",
     counts,
 )
-experiment.judge("Q5", counts)
+
+# %% [markdown]
+# ## A few digits, or many
+#
+# The post does not say how accurate an answer it has in mind. A multiplicative update shrinks an entry that should be
+# zero by a factor in each step, where a projection sets it to zero at once. So the lead may change hands as the gap
+# closes. We take the sparsest solutions, and larger problems too.
+
+# %%
+found, sparsest = [], min(qp_problems.SHARES)
+for matrix in qp_problems.SIGNS:
+    larger = setting | {"family": f"{matrix} {sparsest}", "n": experiment.size([40, 400], [40, 80])}
+    runs = experiment.grid(qp.steps_to_target, method=["MU", "PGD", "EG"], **larger, seed=experiment.seeds)
+    found.append(runs.assign(matrix=matrix, gap=[qp.GAPS] * len(runs)).explode(["gap", "steps_by_gap"]))
+by_gap = pd.concat(found, ignore_index=True).infer_objects()
+by_gap = by_gap.assign(steps=by_gap.steps_by_gap.clip(1, limit), reached=np.isfinite(by_gap.steps_by_gap))
+table = bands(by_gap, ["matrix", "n", "method", "gap"], "steps")
+axes = {"xlabel": "Relative gap to the optimum", "ylabel": "Steps", "xlim": (0.2, 5e-7)}
+panels = [
+    Panel("gap", "steps", f"{matrix.capitalize()}, n = {n}", {"matrix": matrix, "n": n}, "xy", axes)
+    for n in by_gap.n.unique()
+    for matrix in qp_problems.SIGNS
+]
+experiment.save(
+    "qp_accuracy",
+    lines(table, panels, "method"),
+    table,
+    "Multiplicative and additive updates by the accuracy that is asked",
+    f"Median and range over {len(experiment.seeds)} problems, in which {sparsest:.0%} of the solution is nonzero. "
+    f"A run that misses a gap counts as the limit of {limit} steps.",
+    by_gap,
+)
+experiment.judge("Q5", by_gap, counts[counts.nonzero == counts.nonzero.max()])
 
 # %% [markdown]
 # ## Three ways to go wrong

@@ -11,15 +11,15 @@
 # %% [markdown]
 # # The choices that Shi and Bai leave open
 #
-# Our copy of the paper gives no budget for its comparisons, no batch size, no count of h updates and no step. The main
-# figures fix each of them. Here we change one at a time at K = 30, and keep the other settings as they were tuned.
+# Our copy of the paper gives no budget for its comparisons, and no count of h updates. It samples one column in a
+# step, where the main figures take 20. Here we change one choice at a time at K = 30, and keep the other settings as
+# they were tuned. We also draw settings of SVPAGMU at random, to see how much of their space is as good as the best.
 # `make sensitivity` runs this notebook, and `nmf_sensitivity` judges the table that it writes. The faces and the
 # synthetic humidity cost more than the real stations, so they get half the seeds.
 
 # %%
 import pandas as pd
 
-from replication.experiments.analysis import statistics
 from replication.papers.shi2021 import rivals
 from replication.papers.shi2021.experiment import NMFExperiment
 from replication.papers.shi2021.sensitivity import FOLDER, choices, standings
@@ -49,25 +49,20 @@ experiment.save(
 # tuned for. A crossing of the curves could be due to that alone. The lower panels stretch each ρ to the longer budget.
 
 # %%
-longest, rows = runs[(runs.choice == choices.EPOCHS) & (runs.epochs == runs.epochs.max())], []
-for (setting, data), group in longest.groupby(["setting", "data"], sort=False):
-    errors = rivals.curves(group[~group.solver.isin(group.solver[rivals.failed(group)])])
-    for solver in errors.columns.drop("SMU") if "SMU" in errors else ():
-        for epoch in range(experiment.epochs // 2, runs.epochs.max() + 1, experiment.size(5, 1)):
-            change = statistics.change(*([run[epoch] for run in errors[name]] for name in (solver, "SMU")))
-            rows.append({"setting": setting, "data": data, "solver": solver, "epoch": epoch} | change.columns("change"))
-table, axes = pd.DataFrame(rows), {"ylabel": "Error against SMU's (%)"}
+longest = runs[(runs.choice == choices.EPOCHS) & (runs.epochs == runs.epochs.max())]
+table = pd.concat(
+    rivals.against_smu(group, experiment.epochs // 2).assign(setting=setting, data=data)
+    for (setting, data), group in longest.groupby(["setting", "data"], sort=False)
+)
+table, axes = table.dropna(axis=1, how="all"), {"ylabel": "Error against SMU's (%)"}
 panels = [
-    Panel("epoch", "change", rivals.short(data), {"setting": setting, "data": data}, axes=axes | {"xlabel": label})
+    Panel("iteration", "change", rivals.short(data), {"setting": setting, "data": data}, axes=axes | {"xlabel": label})
     for setting, label in zip(longest.setting.unique(), ("Epoch, ρ as tuned", "Epoch, slower decay"), strict=True)
     for data in runs.data.unique()
 ]
-figure = lines(table, panels, columns=3)
-for ax in figure.axes:
-    ax.axhline(0, color="black", lw=0.8)
 experiment.save(
     "sensitivity_budget",
-    figure,
+    lines(table, panels, columns=3),
     table,
     "Each solver against SMU as the budget grows, K = 30",
     "Paired changes with 95% intervals. Below zero a solver is ahead of SMU. A solver with a failed run is left out.",

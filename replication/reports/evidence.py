@@ -43,6 +43,16 @@ def rows(claim: Entry) -> list[Row]:
     return sorted(map(_row, claim["findings"]), key=lambda row: not row.decides)
 
 
+def verdict(claim: Entry) -> str:
+    """The verdict in the words that say most. It parts undecided runs from a test that cannot be made."""
+    results = {row.result for row in rows(claim) if row.decides}
+    if claim["verdict"] == "not testable" and results and results <= {"inconclusive", "unstable"}:
+        return "inconclusive"
+    if claim["verdict"] == "not reproduced" and "our reconstruction" in (claim.get("caveat") or ""):
+        return "not supported by our reconstruction"
+    return str(claim["verdict"])
+
+
 def summary(claim: Entry) -> str:
     """The claim's sentence, followed by its rule's remarks."""
     return " ".join([claim.get("summary") or sentence(claim["findings"]), *claim.get("remarks", ())])

@@ -51,7 +51,8 @@ def _results(folder: Path, copy: Path) -> dict[str, Any]:
         "figures": {figure["name"]: figure for figure in figures},
         "claims": {
             claim["id"]: claim
-            | {"summary": evidence.summary(claim), "rows": [row._asdict() for row in evidence.rows(claim)]}
+            | {"wording": evidence.verdict(claim), "summary": evidence.summary(claim)}
+            | {"rows": [row._asdict() for row in evidence.rows(claim)]}
             for claim in claims
         },
     }

@@ -217,7 +217,7 @@ class Experiment:
             entry["remarks"].append("Times are unreliable, since runs competed for the machine or ran on several.")
         self._claims.append(entry)
         self._write_record()
-        heading = f"**{markdown(claim.id)}: {entry['verdict']}.** {markdown(claim.statement)}"
+        heading = f"**{markdown(claim.id)}: {evidence.verdict(entry)}.** {markdown(claim.statement)}"
         table = pd.DataFrame([row[:3] for row in evidence.rows(entry)], columns=evidence.HEADER)
         sentences = markdown(f"{evidence.summary(entry)} {evidence.scope(entry)}")
         display(Markdown(f"{heading}\n\n{sentences}\n\n{markdown_table(table)}"))

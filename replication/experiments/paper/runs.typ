@@ -80,7 +80,7 @@
 #let verdict(id, from: main) = {
   let word = claim(id, from: from).verdict
   let on-paper = box.with(fill: rgb(_shades.at(word)), inset: (x: 2.5pt), outset: (y: 2.2pt), radius: 2pt)
-  _styled("span", "verdict " + word.replace(" ", "-"), on-paper, word)
+  _styled("span", "verdict " + word.replace(" ", "-"), on-paper, claim(id, from: from).wording)
 }
 
 // A table with rules above, below and under its header.

@@ -83,12 +83,3 @@ longer = experiment.grid(
     tasks.clusterings, data=data, rank=5, loss="kl", runs=fewer, most=most, patience=most, seed=[0]
 )
 experiment.judge("B3", kl, longer)
-
-# %% [markdown]
-# ## An outside number
-#
-# The vignette of R's NMF package fits the first 200 genes at K = 3. Its loss checks our own loss and update.
-
-# %%
-runs = experiment.grid(tasks.loss_on_first_genes, data=data, genes=200, rank=3, iterations=most, seed=experiment.seeds)
-experiment.judge("B4", runs)

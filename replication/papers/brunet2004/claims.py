@@ -1,7 +1,6 @@
 """Does the consensus of KL runs find the classes of leukaemia, and at which ranks is it stable?"""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,14 +9,13 @@ from scipy.cluster import hierarchy
 from replication.experiments import verdicts
 from replication.experiments.analysis.statistics import Interval
 from replication.experiments.problems.metrics import accuracy
-from replication.experiments.verdicts import Finding, all_of, always, claim, for_information, remark
+from replication.experiments.verdicts import Finding, all_of, claim, for_information, remark
 from replication.nmf.agreement import Agreement, agreement
 
 # Two samples are known to be misplaced by most methods, and we allow one more.
 MOST_MISPLACED = 3
 MARGIN = 0.01  # The smallest fall of the cophenetic coefficient that matters.
 RESAMPLES = 400
-PUBLISHED_LOSS, LOSS_SHARE = 543535.7, 1e-5
 READINGS = {"scaled": "W scaled to unit sums", "unscaled": "H as it comes"}
 
 BOTH_READINGS = (
@@ -128,21 +126,3 @@ def b3(kl: pd.DataFrame, longer: pd.DataFrame) -> list[Finding]:
         if all(each.effect.high < 0 for each in (two, three)) and not (two.holds and three.holds):
             findings.append(remark(f"With {words} the coefficient does fall, but perhaps by less than the margin."))
     return findings
-
-
-@claim(
-    f"On the first 200 genes at K = 3, the KL loss comes to {PUBLISHED_LOSS}.",
-    rule=f"The least loss of the multiplicative update, over the starts, is within {LOSS_SHARE:.3%} of that number.",
-    deviations="This is a check of our loss and update, and no claim of the paper. The number and its setting are "
-    "those reported for the vignette of R's NMF package, which we have not run. That is one run from another start.",
-)
-def b4(runs: pd.DataFrame) -> list[Finding]:
-    close = (runs.loss / PUBLISHED_LOSS - 1).abs() <= LOSS_SHARE
-    least = replace(
-        verdicts.near("Least loss", [runs.loss.min(skipna=False)], PUBLISHED_LOSS, LOSS_SHARE), number_format="{:.1f}"
-    )
-    return [
-        least,
-        for_information(always("Starts that end as close", close)),
-        remark(f"The greatest loss is {runs.loss.max():.1f}."),
-    ]

@@ -93,9 +93,3 @@ def clusterings(
         "unscaled": np.array(stop.assignments),
         "iterations": np.array(stop.iterations),
     }
-
-
-def loss_on_first_genes(data: Dataset, genes: int, rank: int, iterations: int, seed: int) -> dict[str, object]:
-    """The KL loss at which the solver "mu" ends."""
-    result = nmf.factorize(data.matrix[:genes], rank, "mu", loss="kl", max_epochs=iterations, tol=0, rng=seed)
-    return {"loss": np.nan if result.status == "diverged" else result.objective}

@@ -20,7 +20,8 @@ from replication.experiments.verdicts import (
     sometimes,
 )
 
-SOURCES = ("sha2007",)
+SOURCES = ("sha2007", "post")
+ROUGH_GAP, FINE_GAP = 1e-2, 1e-6
 FACTOR = 2  # A method is slower or quicker than another only if they differ by this factor.
 RARE = 5  # Something "can happen" if it does so in more than this many percent of the problems.
 _DRAWS = "The post shows one unseeded draw. We repeat it over seeds."
@@ -28,6 +29,7 @@ _DRAWS = "The post shows one unseeded draw. We repeat it over seeds."
 
 @claim(
     "Under the general multiplicative update, x stays nonnegative and F never goes up.",
+    source="The post, after (4), where it reports Sha et al.'s theorem.",
     figure="qp_convergence",
     rule="Both hold at each of 300 steps on every problem; a rise under 1e-10 of F is rounding.",
     deviations=f"{_DRAWS} Where b > 0 we use an equal form of (11) that does not cancel.",
@@ -41,6 +43,7 @@ def q1(runs: pd.DataFrame) -> list[Finding]:
 
 @claim(
     "That update reaches the global minimum, and needs no step size.",
+    source="The post, after (4) and after (6), where it reports Sha et al.'s theorem.",
     figure="qp_convergence",
     rule="On every problem it comes within a relative gap of 1e-6 of the exact optimum, in at most 200,000 steps.",
     deviations=f"{_DRAWS} The post stops after 100 steps, well short of the optimum.",
@@ -57,6 +60,7 @@ def q2(arrivals: pd.DataFrame, runs: pd.DataFrame) -> list[Finding]:
 
 @claim(
     "Gradient descent without a projection can make x infeasible.",
+    source="The post, between (1) and (2).",
     figure="qp_failures",
     rule=f"At the safe step 1/‖A‖ an entry turns negative within 100 steps, in a share of the problems whose interval "
     f"lies above {RARE}%.",
@@ -69,6 +73,7 @@ def q3(runs: pd.DataFrame) -> list[Finding]:
 
 @claim(
     "With projected or exponentiated gradient, a small step is slow and a large one oscillates.",
+    source="The post, after (2). It says this of the additive rules, and we extend it to (3).",
     figure="qp_steps",
     rule=f"For each method, the default step wins against 1/100 of it by a factor of {FACTOR} in the gap; and at 100 "
     "times the default, F rises or the run diverges in most problems: the share's interval is above 50%.",
@@ -105,21 +110,25 @@ def _steps_against_projection(runs: pd.DataFrame, method: str, setting: str) -> 
 
 @claim(
     "When the solution is sparse, multiplicative updates are far quicker than additive ones.",
-    figure="qp_sparsity",
+    source="The post, after (4). It is the blog's own remark on exponentiated gradient, made before Sha et al.'s "
+    "update is introduced, and no claim of theirs.",
+    figure="qp_accuracy",
     rule=f"With 5% of the solution nonzero, MU and EG each win against projected gradient by a factor of {FACTOR} in "
-    "the steps to a gap of 1e-6, for both kinds of matrix. Dense solutions are the control.",
-    deviations="The post gives no experiment for this. On every problem EG and PGD each get the best of the same "
-    "ladder of steps. A miss counts as the limit, and an outcome that more steps could change is inconclusive.",
+    f"the steps to a gap of {ROUGH_GAP:g} and to one of {FINE_GAP:g}, since the post names no accuracy. Each kind and "
+    "size of matrix is a test of its own. Dense solutions are the control.",
+    deviations="The post gives no experiment for this. For every problem and gap, EG and PGD each get the best of the "
+    "same ladder of steps. A miss counts as the limit, and an outcome that more steps could change is inconclusive.",
     citations=SOURCES,
 )
-def q5(runs: pd.DataFrame) -> list[Finding]:
-    sparse, dense = (runs[runs.nonzero == share] for share in (runs.nonzero.min(), runs.nonzero.max()))
+def q5(sparse: pd.DataFrame, dense: pd.DataFrame) -> list[Finding]:
+    """`sparse` has a row for each run and gap."""
     findings = []
-    for matrix, group in sparse.groupby("matrix", sort=False):
-        findings += [_steps_against_projection(group, method, str(matrix)) for method in ("MU", "EG")]
+    for (matrix, n, gap), group in sparse[sparse.gap.isin([ROUGH_GAP, FINE_GAP])].groupby(["matrix", "n", "gap"]):
+        setting = f"{matrix}, n = {n}, to {gap:g}"
+        findings += [_steps_against_projection(group, method, setting) for method in ("MU", "EG")]
     for matrix, group in dense.groupby("matrix", sort=False):
         findings += [for_information(_steps_against_projection(group, m, f"{matrix}, dense")) for m in ("MU", "EG")]
-    tuned = sparse[sparse.method != "MU"]
+    tuned = sparse[(sparse.method != "MU") & (sparse.gap == FINE_GAP)]
     return [
         *findings,
         remark(f"The best step is at the edge of its range in {tuned.at_edge.sum()} of {len(tuned)} runs."),
@@ -128,6 +137,7 @@ def q5(runs: pd.DataFrame) -> list[Finding]:
 
 @claim(
     "Rule (6) can break down if A has negative entries, and is a special case of rule (11).",
+    source="The post, after (6).",
     figure="qp_failures",
     rule=f"Rule (6) makes an entry negative in a share of the post's problems whose interval lies above {RARE}%; and "
     "for A ≥ 0 and b ≤ 0 the two rules end within 1e-10 of each other in every problem.",
@@ -143,6 +153,7 @@ def q6(runs: pd.DataFrame) -> list[Finding]:
 
 @claim(
     "The cost moves erratically if A is only entrywise nonnegative, rather than symmetric semidefinite.",
+    source="The blog's own remark, after its program.",
     figure="qp_failures",
     rule="F rises at some step of 100 in most problems: the share's interval is above 50%. The control makes each A "
     "symmetric, which tells whether asymmetry or indefiniteness is the cause.",

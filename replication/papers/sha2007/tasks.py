@@ -10,7 +10,8 @@ from replication.nqp.solvers.gradient import spectral_norm
 from replication.nqp.solvers.multiplicative import general_update
 
 SMALLEST_GAP = 1e-10  # anything less is rounding
-TARGET_GAP = 1e-6
+GAPS = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
+TARGET_GAP = GAPS[-1]
 
 
 def _solver(method: str, multiple: float, A: np.ndarray, b: np.ndarray, x0: np.ndarray) -> Solver:
@@ -59,19 +60,25 @@ def descend(method: str, steps: int, seed: int, multiple: float = 1.0) -> dict[s
 def steps_to_target(
     method: str, family: str, n: int, multiples: tuple[float, ...], limit: int, seed: int
 ) -> dict[str, object]:
-    """The steps to `TARGET_GAP`, at the best of these step sizes. A miss counts as the limit, and has no best."""
+    """The steps to `TARGET_GAP`, at the best of these step sizes. A miss counts as the limit, and has no best.
+
+    `steps_by_gap` has the same for each of `GAPS`, each at its own best step size, with infinity for a miss.
+    """
     A, b, x0 = problem(family, n, seed)
-    optimum, fewest, best = nqp.solve(A, b).objective, limit, np.nan
+    optimum, fewest, best = nqp.solve(A, b).objective, np.full(len(GAPS), np.inf), np.nan
 
     def arrived(progress: Progress) -> bool:
         return bool(progress.objective - optimum <= TARGET_GAP * abs(optimum))
 
     for multiple in (1.0,) if method == "MU" else multiples:
-        s = nqp.solve(A, b, _solver(method, multiple, A, b, x0), x0, max_iter=fewest, tol=0, callback=arrived)
-        if s.status == "interrupted":
-            fewest, best = len(s.history.objective) - 1, multiple
+        solver, allowed = _solver(method, multiple, A, b, x0), int(min(fewest[-1], limit))
+        s = nqp.solve(A, b, solver, x0, max_iter=allowed, tol=0, callback=arrived)
+        gaps = _gap(s.history.objective, optimum)
+        fewest = np.minimum(fewest, [first_step(gaps <= gap) for gap in GAPS])
+        best = multiple if s.status == "interrupted" else best
     at_edge = method != "MU" and best in (min(multiples), max(multiples))
-    return {"steps": fewest, "reached": not np.isnan(best), "at_edge": at_edge}
+    last = {"steps": int(min(fewest[-1], limit)), "reached": not np.isnan(best), "at_edge": at_edge}
+    return last | {"steps_by_gap": fewest}
 
 
 def simple_rule(steps: int, seed: int) -> dict[str, object]:

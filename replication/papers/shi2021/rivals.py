@@ -1,6 +1,5 @@
 """SVPAGMU against its rivals, seed by seed, at equal epochs, passes over the data or seconds."""
 
-from collections.abc import Iterable
 from itertools import pairwise
 
 import numpy as np
@@ -8,11 +7,7 @@ import pandas as pd
 
 from replication.experiments.analysis import statistics
 from replication.experiments.verdicts import (
-    EQUIVALENT,
-    INCONCLUSIVE,
-    LOSES,
-    UNSTABLE,
-    WINS,
+    NO_EFFECT,
     Finding,
     compared,
     unstable_runs,
@@ -87,11 +82,26 @@ def cell(finding: Finding) -> dict[str, object]:
     return {**finding.effect.columns("change"), "outcome": finding.outcome}
 
 
-def tally(outcomes: Iterable[str]) -> str:
-    """How often each outcome occurs, as "wins 2, loses 1"."""
-    counts = pd.Series(list(outcomes)).value_counts()
-    words = (WINS, EQUIVALENT, INCONCLUSIVE, LOSES, UNSTABLE)
-    return ", ".join(f"{word} {counts[word]}" for word in words if word in counts)
+def against_smu(runs: pd.DataFrame, first_epoch: int) -> pd.DataFrame:
+    """For each solver and epoch, the paired change of its error from SMU's at that epoch and at that time.
+
+    There is none after SMU's runs have ended, nor for a solver with a failed run.
+    """
+    sound = runs[~runs.solver.isin(runs.solver[failed(runs)])].sort_values("seed", kind="stable")
+    smu, rows = sound[sound.solver == "SMU"], []
+    for solver, own in sound.groupby("solver", sort=False) if len(smu) else ():
+        errors, rivals = np.stack(own.error), {"change": np.stack(smu.error)}
+        if "seconds" in runs:
+            pairs = zip(own.seconds, smu.seconds, smu.error, strict=True)
+            rivals["seconds_change"] = np.array([np.interp(*pair, right=np.nan) for pair in pairs])
+        for epoch in range(first_epoch, errors.shape[1]):
+            row: dict[str, object] = {"solver": solver, "iteration": epoch}
+            for name, theirs in rivals.items():
+                is_known = np.isfinite(theirs[:, epoch]).all()
+                row |= (statistics.change(errors[:, epoch], theirs[:, epoch]) if is_known else NO_EFFECT).columns(name)
+            rows.append(row)
+    columns = [f"{name}{end}" for name in ("change", "seconds_change") for end in ("", "_low", "_high")]
+    return pd.DataFrame(rows, columns=["solver", "iteration", *columns])
 
 
 def changes(runs: pd.DataFrame) -> pd.DataFrame:

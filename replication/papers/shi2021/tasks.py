@@ -9,12 +9,14 @@ from replication import nmf, nqp
 from replication.core.solvers import Solver
 from replication.datasets import Dataset
 from replication.nmf.fitting import Progress
-from replication.nmf.problem import Problem
+from replication.nmf.problem import Factors, Problem
 from replication.nmf.solvers import TableSVPAGMU
+from replication.nmf.solvers.sagmu import Table
 from replication.nqp.solvers.multiplicative import simple_update
 
 Reading = nmf.SVPAGMU | TableSVPAGMU
 StochasticSolver = nmf.SMU | nmf.SVRMU | nmf.SAGMU | Reading
+SUMMING = "SAGMU that sums afresh"
 NEGLIGIBLE_ERROR = 1e-8  # Below this a relative error is rounding, and its changes mean nothing.
 
 
@@ -87,6 +89,15 @@ def switching(data: Dataset, solver: Reading, rank: int, epochs: int, seed: int)
     nmf.factorize(data.matrix, rank, Watched(**asdict(solver)), max_epochs=epochs, tol=0, rng=seed)
     c = np.array(chosen or [solver.theta_max])
     return {"share_of_min": np.mean(c < solver.theta_max), "unit_step": np.mean(1 / (2 * c + 1))}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SummingSAGMU(nmf.SAGMU):
+    """SAGMU as its formula reads: it adds up the whole table at every step. Its batches must be even."""
+
+    def averaged(self, p: np.ndarray, m: np.ndarray, p_old: np.ndarray, m_old: np.ndarray, table: Table) -> Factors:
+        p_mean, m_mean = (sum(terms) / len(terms) for terms in zip(*table.entries.values(), strict=True))
+        return m + p_old + m_mean, p + m_old + p_mean
 
 
 def reconstruction(

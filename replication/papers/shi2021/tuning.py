@@ -49,7 +49,7 @@ def _runs(kind: Kind, data: Dataset, rank: int, epochs: int, seeds: Iterable[int
     return [Spec(fit, shared | {"seed": seed}) for seed in seeds]
 
 
-def _is_the_papers_method(settings: Settings) -> bool:
+def is_the_papers_method(settings: Settings) -> bool:
     """The paper demands α ≤ 1 and ρ < 1, and with θmin = θmax SVPAGMU would never switch θ."""
     switches = 0 < settings.get("theta_min", 0.5) < settings.get("theta_max", 1) <= 1
     return switches and settings["step_ratio"] <= 1 and 0 < settings["decay"] < 1
@@ -83,7 +83,7 @@ def search(
             runs,
             lambda run: run["final"],
             defaults=asdict(kind()),
-            accepts=_is_the_papers_method,
+            accepts=is_the_papers_method,
             allowed_trials=trials,
             condition=Condition(short_runs, _largest_rise, LARGEST_RISE),
             special_cases=[searches[data, rank, PARENTS[name]]] if name in PARENTS else [],

@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import cycle, islice, repeat
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
+from replication.experiments.tuning import ladder
 from replication.papers.shi2021 import rivals, tuning
 from replication.papers.shi2021.experiment import NMFExperiment
 from replication.papers.shi2021.tasks import StochasticSolver, fit
 
 RANK = 30
-MAIN, EPOCHS, PASSES, BATCH, REPEATS, STEP = "main", "epochs", "passes", "batch", "h_repeats", "step"
+MAIN, EPOCHS, PASSES, BATCH, REPEATS, SPACE = "main", "epochs", "passes", "batch", "h_repeats", "space"
 LONGEST = 4  # The longest budget is this many times the main one.
-SHARED_DECAY = 0.99  # At equal steps all solvers need one ρ, and this is SVPAGMU's default.
-UNIT_STEPS = {"SMU": 1.0, "SVRMU": 1 / 3, "SAGMU": 1 / 3}  # the effective step at α = 1
+SPACE_POINTS = 40  # So many of the admissible settings of each reading are drawn.
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Setting:
     epochs: int
 
 
-def settings(name: str, tuned: StochasticSolver, unit_step: float, N: int, main: int) -> Iterator[Setting]:
+def settings(name: str, tuned: StochasticSolver, N: int, main: int) -> Iterator[Setting]:
     """Every setting of one solver on a matrix of N columns. `main` is the main figures' number of epochs."""
     longest = LONGEST * main
 
@@ -45,27 +46,33 @@ def settings(name: str, tuned: StochasticSolver, unit_step: float, N: int, main:
     yield Setting(EPOCHS, f"{longest} epochs, slower decay", replace(tuned, decay=decay), longest, longest)
     for passes in (main, longest):
         yield Setting(PASSES, f"{passes} passes", tuned, longest, passes // rivals.PASSES[name])
-    for size in (2, 10, 80):
+    for size in (1, 10, 80):
         yield changed(BATCH, f"Batches of {size}", batch_size=size)
     if N % tuned.batch_size:
         yield changed(BATCH, "A short last batch", even_batches=False)
     for repeats in (3, 10):
         yield changed(REPEATS, f"{repeats} updates of h", h_repeats=repeats)
-    for label, step in (("1/3", 1 / 3), ("2/3", 2 / 3), ("1", 1.0)):
-        yield changed(STEP, f"Effective step {label}", step_ratio=round(step / unit_step, 3), decay=SHARED_DECAY)
+
+
+def admissible(reading: StochasticSolver, count: int) -> Iterator[StochasticSolver]:
+    """Random settings from the tuner's ranges, each on its own scale, that are the paper's method."""
+    rng, ladders = np.random.default_rng(0), {name: ladder(given) for name, given in tuning.RANGES.items()}
+    draws = ({name: float(rng.choice(each.given)) for name, each in ladders.items()} for _ in repeat(None))
+    for drawn in islice(filter(tuning.is_the_papers_method, draws), count):
+        yield replace(reading, **cast(Any, drawn))
 
 
 def runs_of(experiment: NMFExperiment, role: str, seeds: range) -> pd.DataFrame:
     """A row for each setting, solver and seed, with the `error` curve up to that setting's budget."""
-    data, specs = experiment.data(role), []
-    unit_steps = UNIT_STEPS | experiment.switching(role, RANK).unit_step.to_dict()
+    data, specs, main = experiment.data(role), [], experiment.epochs
     for name, tuned in experiment.solvers(role, RANK).items():
-        for position, each in enumerate(
-            settings(name, tuned, unit_steps[name], data.matrix.shape[1], experiment.epochs)
-        ):
+        chosen = [(each, list(seeds)) for each in settings(name, tuned, data.matrix.shape[1], main)]
+        drawn = admissible(tuned, experiment.size(SPACE_POINTS, 2)) if name in rivals.READINGS else ()
+        chosen += [(Setting(SPACE, "Drawn", solver, main, main), [seed]) for solver, seed in zip(drawn, cycle(seeds))]
+        for position, (each, own_seeds) in enumerate(chosen):
             columns = {"role": role, "position": position, "choice": each.choice, "setting": each.label}
-            columns |= {"epochs": each.epochs, "alpha": each.solver.step_ratio, "rho": each.solver.decay}
-            arguments: Mapping[str, object] = {"rank": RANK, "epochs": each.length, "seed": seeds, "give_up": True}
+            columns |= {"epochs": each.epochs} | {key: getattr(each.solver, key, None) for key in tuning.RANGES}
+            arguments: Mapping[str, object] = {"rank": RANK, "epochs": each.length, "seed": own_seeds, "give_up": True}
             specs += experiment.specs(fit, columns, data=data, solver={name: each.solver}, **arguments)
     runs = experiment.run(specs).sort_values("position", kind="stable", ignore_index=True)
     within = [run.error[: run.epochs + 1] for run in runs.itertuples()]
@@ -76,6 +83,6 @@ def runs_of(experiment: NMFExperiment, role: str, seeds: range) -> pd.DataFrame:
 
 def tidy(runs: pd.DataFrame) -> pd.DataFrame:
     """The table that is committed: each run's last error, which is NaN if it failed, and the lowest on its way."""
-    columns = ["data", "role", "choice", "setting", "solver", "alpha", "rho", "epochs", "seed"]
+    columns = ["data", "role", "choice", "setting", "solver", *tuning.RANGES, "epochs", "seed"]
     last = runs.error.map(lambda error: error[-1]).mask(rivals.failed(runs))
     return runs[columns].assign(error=last, lowest=runs.error.map(np.min))

@@ -7,12 +7,11 @@ from replication.core.errors import InputError
 from replication.core.wording import listed
 from replication.experiments.analysis import statistics
 from replication.experiments.verdicts import INCONCLUSIVE, UNSTABLE, WINS, compared, unstable_runs
-from replication.papers.shi2021 import FOLDER, rivals, tuning
-from replication.papers.shi2021.sensitivity.choices import MAIN, RANK, STEP
+from replication.papers.shi2021 import FOLDER, rivals
+from replication.papers.shi2021.sensitivity.choices import MAIN, RANK, SPACE
 
 # These are where the table lies in a wheel, and in a checkout.
 FOLDERS = (FOLDER.parents[1] / "sensitivity", FOLDER.parents[2] / "figures" / "sensitivity")
-BEST_STEP = "Each at its best step"
 
 
 def read() -> pd.DataFrame:
@@ -28,15 +27,6 @@ def _curves(runs: pd.DataFrame, by: str) -> pd.DataFrame:
     return statistics.paired(runs.assign(curve=list(runs[["lowest", "error"]].to_numpy())), by, "curve")
 
 
-def with_best_steps(runs: pd.DataFrame) -> pd.DataFrame:
-    """The runs with one more setting, in which each solver takes the best of its tuned step and the equal ones."""
-    parts = [runs]
-    for _, own in runs[runs.choice.isin([MAIN, STEP])].groupby(["data", "solver"], sort=False):
-        best = rivals.lowest_stable(_curves(own, "setting")) or own.setting.iloc[0]
-        parts.append(own[own.setting == best].assign(choice=STEP, setting=BEST_STEP))
-    return in_order(pd.concat(parts))
-
-
 def in_order(runs: pd.DataFrame) -> pd.DataFrame:
     """The rows choice by choice, so that a setting which only some data sets have stays among its kind."""
     position = {choice: number for number, choice in enumerate(runs.choice.unique())}
@@ -49,18 +39,18 @@ def table(runs: pd.DataFrame, margin: float = rivals.MARGIN) -> pd.DataFrame:
     The two readings of SVPAGMU are one method, and so are not each other's rivals.
     """
     rows, keys = [], ["data", "role", "choice", "setting"]
-    for key, group in with_best_steps(runs).groupby(keys, sort=False):
+    for key, group in in_order(runs[runs.choice != SPACE]).groupby(keys, sort=False):
         errors = _curves(group, "solver")
         for solver, own in group.groupby("solver", sort=False):
             others = errors.drop(columns=list(rivals.READINGS) if solver in rivals.READINGS else solver)
             rival, unstable = rivals.lowest_stable(others), int(unstable_runs(errors[solver]).sum())
-            row = dict(zip(keys, key, strict=True)) | {"solver": solver, "alpha": own.alpha.iloc[0], "rival": rival}
+            row = dict(zip(keys, key, strict=True)) | {"solver": solver, "rival": rival}
             row |= {"seeds": len(own), "unstable": unstable, "error": np.nan if unstable else own.error.median()}
             if rival and not unstable:
                 rows.append(row | rivals.cell(compared("Error", errors[solver], errors[rival], margin)))
             else:  # A solver that alone is stable has won, though by no amount.
                 rows.append(row | {"outcome": UNSTABLE if unstable else WINS})
-    columns = [*keys, "solver", "alpha", "seeds", "unstable", "error", "rival", "change", "change_low", "change_high"]
+    columns = [*keys, "solver", "seeds", "unstable", "error", "rival", "change", "change_low", "change_high"]
     return pd.DataFrame(rows).reindex(columns=[*columns, "outcome"])
 
 
@@ -78,26 +68,25 @@ def labels(cells: pd.DataFrame) -> list[str]:
     return texts
 
 
+def winning_draws(runs: pd.DataFrame, reading: str, margin: float) -> pd.Series:
+    """For each drawn setting on one data set, whether it beat every tuned rival of its seed by the margin."""
+    best_rival = runs[(runs.choice == MAIN) & runs.solver.isin(rivals.RIVALS)].groupby("seed").error.min()
+    drawn = runs[(runs.choice == SPACE) & (runs.solver == reading)]
+    return drawn.error < (1 - margin / 100) * drawn.seed.map(best_rival)
+
+
 def summary(title: str, role: str, margin: float = rivals.MARGIN) -> list[str]:
-    """For each reading, where it wins against its best rival. Data that was not varied borrows that of its role."""
-    runs = read()
-    cells = table(runs[runs.data == title] if title in set(runs.data) else runs[runs.role == role], margin)
-    sentences = []
-    for (data, solver), own in cells[cells.choice != MAIN].groupby(["data", "solver"], sort=False):
-        if solver in rivals.READINGS:
-            won = [f"“{setting}”" for setting in own.setting[own.outcome == WINS]]
-            sentences.append(
-                f"In {len(own)} other settings on {rivals.short(data)} at K = {RANK}, the {rivals.READINGS[solver]} "
-                f"against its best rival: {rivals.tally(own.outcome)}." + (f" It wins at {listed(won)}." if won else "")
-            )
+    """For each reading, how much of the space bears the claim out. Other data borrows that of its role."""
+    runs, sentences = read(), []
+    runs = runs[runs.data == title] if title in set(runs.data) else runs[runs.role == role]
+    cells = table(runs, margin)
+    for solver, reading in rivals.READINGS.items():
+        wins = winning_draws(runs, solver, margin)
+        won = cells.setting[(cells.solver == solver) & (cells.choice != MAIN) & (cells.outcome == WINS)]
+        sentences.append(
+            f"On {rivals.short(runs.data.iloc[0])} at K = {RANK}, {wins.sum()} of {len(wins)} settings drawn from the "
+            f"tuner's ranges put the {reading} ahead of all three tuned rivals by the margin."
+        )
+        if len(won):
+            sentences.append(f"As tuned, it wins with these other choices: {listed(f'“{each}”' for each in won)}.")
     return sentences
-
-
-def summary_of_equal_steps() -> str:
-    """How each reading compares with the solver that it is built on, when both take the same effective step."""
-    runs, tallies = read(), []
-    equal = [_curves(group, "solver") for _, group in runs[runs.choice == STEP].groupby(["data", "setting"])]
-    for solver, parent in tuning.PARENTS.items():
-        found = [str(compared("Error", errors[solver], errors[parent], rivals.MARGIN).outcome) for errors in equal]
-        tallies.append(f"the {rivals.READINGS[solver]} against {parent}: {rivals.tally(found)}")
-    return f"In the {len(equal)} comparisons of nmf_sensitivity at equal effective steps, {'; and '.join(tallies)}."
