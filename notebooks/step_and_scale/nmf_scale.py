@@ -68,6 +68,20 @@ experiment.save(
 
 # %%
 epochs, parts = experiment.size(5, 2), []
+
+
+def at_best_H(runs: pd.DataFrame) -> pd.DataFrame:
+    return runs.assign(error=runs.at_best_H)
+
+
+def against_mu(runs: pd.DataFrame, baseline: pd.DataFrame) -> pd.DataFrame:
+    """The outcome of each setting, with its median error and drift. A run that diverged has no error."""
+    keys = ["solver", "columns", "batch_size"]
+    last = runs.assign(error=runs.error.str[-1].mask(runs.status == "diverged"))
+    medians = last.groupby(keys, sort=False)[["error", "drift"]].median(skipna=False).reset_index()
+    return rivals.against(runs, baseline, keys).merge(medians)
+
+
 for N in experiment.size([1000, 10_000, 100_000], [1000]):
     setting = {"data": faces, "columns": N, "epochs": epochs, "seed": experiment.seeds}
     baseline = experiment.grid(patch_runs.drift, solver={"MU": nmf.MU()}, **setting)
@@ -79,11 +93,8 @@ for N in experiment.size([1000, 10_000, 100_000], [1000]):
             "Fixed lengths": patch_runs.FixedLengths(nmf.SVRMU(batch_size=size)),
         }
         runs = experiment.grid(patch_runs.drift, solver=solvers, **setting).assign(batch_size=size)
-        rescored = runs[runs.solver == "SVRMU"].assign(solver="Best H", error=lambda own: own.at_best_H)
-        runs, keys = pd.concat([runs, rescored], ignore_index=True), ["solver", "columns", "batch_size"]
-        last = runs.assign(error=[error[-1] if len(error) > epochs else float("nan") for error in runs.error])
-        medians = last.groupby(keys, sort=False)[["error", "drift"]].median(skipna=False).reset_index()
-        parts.append(rivals.against(runs, baseline, keys).merge(medians))
+        rescored = at_best_H(runs[runs.solver == "SVRMU"]).assign(solver="Best H")
+        parts += [against_mu(runs, baseline), against_mu(rescored, at_best_H(baseline))]
 table = pd.concat(parts, ignore_index=True)
 texts = table.error.map(lambda error: f"{error:.2f}"[1:] if error < 0.995 else "×")
 panels = [
@@ -97,6 +108,6 @@ experiment.save(
     "Where the stochastic updates break down, with two controls for SVRMU",
     f"The median relative error over {len(experiment.seeds)} seeds after {epochs} epochs at α = 1; × marks one of 1 or "
     "more. The colour compares it with MU's after as many epochs. (D) is SVRMU with the lengths of W's columns held "
-    "fixed. (E) scores the W of (C) at its best H.",
+    "fixed. (E) scores the W of (C) at its best H, and MU's likewise.",
     runs,
 )

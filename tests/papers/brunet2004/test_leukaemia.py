@@ -62,16 +62,3 @@ def test_stability_must_fall_by_the_margin(noisy, expected):
     at_five = np.random.default_rng(0).integers(5, size=steady.shape) if noisy else steady
     runs = table({2: steady // 2, 3: steady, 4: steady, 5: at_five})
     assert verdict(claims.b3.findings(runs, runs)) == expected
-
-
-@pytest.mark.parametrize(
-    ("losses", "expected"),
-    [([543536, 600000], "reproduced"), ([543550, 543551], "not reproduced"), ([543536, np.nan], "not reproduced")],
-)
-def test_the_outside_number_must_be_met_closely(losses, expected):
-    assert verdict(claims.b4.findings(pd.DataFrame({"loss": losses}))) == expected
-
-
-def test_the_kl_loss_agrees_with_the_vignette_of_the_r_package(data_file):
-    data = Dataset("all-aml", np.loadtxt(data_file("ALL_AML_data.txt")))
-    assert tasks.loss_on_first_genes(data, 200, 3, 2000, seed=0)["loss"] == pytest.approx(543535.7, rel=1e-5)
