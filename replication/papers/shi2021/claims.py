@@ -47,7 +47,7 @@ OTHER_MARGINS = (0.25, 0.5, 1.0)
 SWING_FACTOR = 1.25
 _TUNED = (
     "The paper's settings are lost, so each solver is tuned until its search has settled, with α ≤ 1 and ρ < 1. The "
-    "paper samples one column in a step. Our reconstruction of every method fails with that, so we take even batches "
+    "paper samples one column in a step. With that, every method fails at its tuned step, so we take even batches "
     "of 20 columns. Errors are taken at the stored H."
 )
 _EITHER = "The paper leaves our two readings open, so the one that does better decides."

@@ -16,6 +16,7 @@ from replication.papers.shi2021.tasks import StochasticSolver, fit
 RANK = 30
 MAIN, EPOCHS, PASSES, BATCH, REPEATS, SPACE = "main", "epochs", "passes", "batch", "h_repeats", "space"
 LONGEST = 4  # The longest budget is this many times the main one.
+MOST_SINGLE_STEPS = 300  # Whole runs of one column to a step take too long on a larger matrix.
 SPACE_POINTS = 40  # So many of the admissible settings of each reading are drawn.
 
 
@@ -48,6 +49,9 @@ def settings(name: str, tuned: StochasticSolver, N: int, main: int) -> Iterator[
         yield Setting(PASSES, f"{passes} passes", tuned, longest, passes // rivals.PASSES[name])
     for size in (1, 10, 80):
         yield changed(BATCH, f"Batches of {size}", batch_size=size)
+    if N <= MOST_SINGLE_STEPS:  # The steps are b times as many, so an epoch moves W as far as with batches.
+        shorter = tuned.step_ratio / tuned.batch_size
+        yield changed(BATCH, f"Batches of 1, α/{tuned.batch_size}", batch_size=1, step_ratio=shorter)
     if N % tuned.batch_size:
         yield changed(BATCH, "A short last batch", even_batches=False)
     for repeats in (3, 10):
