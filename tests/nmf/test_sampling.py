@@ -56,3 +56,15 @@ def test_the_first_epoch_comes_near_the_end_in_a_few_passes_and_is_scored_truly(
 def test_a_better_start_is_kept(V):
     ended = nmf.factorize(V, 4, max_epochs=60)
     assert nmf.factorize(V, 4, init=ended, max_epochs=1).objective <= ended.objective * (1 + 1e-9)
+
+
+def test_samples_are_drawn_from_a_matrix_on_a_cluster(client, V):
+    import dask.array as da
+
+    passes = []
+    result = nmf.factorize(
+        da.from_array(V, (24, 5000)), 4, max_epochs=1, callback=lambda now: passes.append(now.passes)
+    )
+    assert "SamplesFirst" in result.solver and passes[0] < 10
+    assert result.relative_error == pytest.approx(np.linalg.norm(V - result.W @ result.H) / np.linalg.norm(V), rel=1e-4)
+    assert result.relative_error < 0.5 * nmf.factorize(V, 4, "hals", max_epochs=3).relative_error
