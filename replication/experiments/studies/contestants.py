@@ -23,7 +23,7 @@ class Contestant:
     entry: str
     """The name of its table."""
     label: str
-    """That name, with the settings that tell it from the table's other contestants."""
+    """That name, followed by the settings that its sweep or ablation has changed."""
     recipe: Recipe
     options: Mapping[str, Any] = field(default_factory=dict)
     """Its own loss, penalties and terms."""
@@ -34,7 +34,7 @@ class Contestant:
     """The values to try for each setting that is tuned."""
     defaults: Settings = field(default_factory=dict)
     point: Settings = field(default_factory=dict)
-    """Its place in its table's sweep. That of an ablation is empty."""
+    """The values of the swept settings. It is empty for an ablation."""
     parent: str | None = None
     """For an ablation, the label of the contestant whose tuned settings it keeps."""
 
@@ -71,12 +71,10 @@ class Contestant:
         return metric.of_clusters or not self.only_clusters
 
     def built(self) -> dict[str, Any]:
-        """The solver and the terms, by what stands before their settings. They are only to be looked at."""
+        """The solver and the terms, by the prefix of their settings. Read their declarations, but do not run them."""
+        terms = {f"{name}.": recipe for name, recipe in stated_terms.recipes(self.options).items()}
         parts = {}
-        for prefix, recipe in [
-            ("", self.recipe),
-            *((f"{name}.", each) for name, each in stated_terms.recipes(self.options).items()),
-        ]:
+        for prefix, recipe in ({"": self.recipe} | terms).items():
             with recipe.building() as build:
                 parts[prefix] = build()
         return parts
