@@ -12,7 +12,7 @@ ERROR_FACTOR ?= 1.01
 PAPERS ?= kasai2018 ang2019 brunet2004
 
 .PHONY: figures sensitivity further-papers leaderboard qp-leaderboard test lint peers costs large million reading kernels
-.PHONY: first_call many_columns published terms tuner pages history compare check-suite
+.PHONY: first_call many_columns corpora published terms tuner pages history compare check-suite
 
 figures: .venv/.base
 	$(BIN)/replicate figures $(or $(ARGS),--jobs 2)
@@ -67,7 +67,7 @@ results/digits.npy: | .venv/.peers
 	mkdir -p results
 	$(BIN)/python -c "import numpy, sklearn.datasets as sets; numpy.save('$@', sets.load_digits().data.T)"
 
-costs large million reading terms tuner first_call many_columns: .venv/.dev
+costs large million reading terms tuner first_call many_columns corpora: .venv/.dev
 	$(BIN)/python -m benchmarks.$@
 
 kernels: .venv/.dev
