@@ -56,18 +56,60 @@ class Agreement:
 
 @dataclass(frozen=True, repr=False)
 class Consensus(Agreement):
-    """The agreement of several fits. All clusters and components are numbered as the components of `best` are."""
+    """The components and the clusters on which fits from several starts agree.
+
+    `consensus` returns it. All clusters and components are numbered as the components of `best` are.
+
+    Attributes
+    ----------
+    W : ndarray of shape (M, K)
+        The median components.
+    H : ndarray of shape (K, N)
+        The coefficients that are fitted to `W`.
+    median : Result
+        The result that holds `W` and `H`. Each median is taken over the runs in which that component comes back.
+    best : Result
+        The run with the lowest objective.
+    objectives : ndarray of shape (runs,)
+        The objective of each run.
+    recurrence : ndarray of shape (K,)
+        The share of the runs in which each component comes back. It does so if its cosine with its median is at least
+        0.95, and it is less than half as far from that median as the nearest other median is.
+    stability : ndarray of shape (K,)
+        The mean cosine between a column of `best.W` and the column matched to it in each other run. 1 means the same.
+    labels : ndarray of int, of shape (N,)
+        Each column's cluster, when the average-linkage tree of 1 − `matrix` is cut into `rank` branches. It is −1 for
+        a column that uses no component in any run.
+    order : ndarray of int, of shape (N,)
+        The columns in the order of that tree's leaves.
+    cophenetic : float
+        The correlation of 1 − `matrix` with the distances in the tree. It is 1 if all runs agree.
+    matrix : ndarray of shape (N, N)
+        The share of the runs in which two columns fall into one cluster. It is computed on first use.
+    assignments : ndarray of int, of shape (runs, N)
+        The clusters of each run.
+    rank : int
+        K, the number of components and of clusters.
+    column_labels : tuple of str or None
+        The labels of V's columns, if it had any.
+    warnings : tuple of str
+        Sentences that say when not to trust the consensus.
+
+    Examples
+    --------
+    >>> from replication import nmf
+    >>> found = nmf.consensus([[9, 8, 1, 1], [1, 1, 5, 4]], 2, runs=3).normalized()
+    >>> found.labels.tolist()
+    [0, 0, 1, 1]
+    >>> found.matrix[0].tolist()
+    [1.0, 1.0, 0.0, 0.0]
+    """
 
     stability: np.ndarray
-    """(K,): the mean cosine between a column of `best.W` and its partner in each other run. 1 is the same column."""
     recurrence: np.ndarray
-    """(K,): the share of the runs in which a component comes back, close to its median."""
     best: Result
-    """The run with the lowest objective."""
     median: Result
-    """The median of each component over the runs in which it comes back, with H fitted to these medians."""
     objectives: np.ndarray
-    """(runs,): the objective of each run."""
     warnings: tuple[str, ...] = ()
 
     @property
@@ -102,15 +144,22 @@ def consensus(
 ) -> Consensus:
     """Factorise V from several random starts, and find the components and the clusters on which they agree.
 
-    The components are matched across the runs. Those far from their partners are dropped, and H is fitted to the
-    medians of the rest. In each run a column goes to its strongest component, as `Result.clusters` defines it.
+    The components are matched one to one across the runs. The outliers in each matched set are dropped, and H is fitted
+    to the medians of the rest. In each run a column goes to its strongest component, as `Result.clusters` defines it.
 
     Parameters
     ----------
-    V, rank, rng, **options
-        As in `factorize`. A start that hardly depends on `rng` is refused, since the runs would be bound to agree.
-    runs : int
+    V : array_like of shape (M, N)
+        The nonnegative data, as in `factorize`.
+    rank : int
+        K, the number of components and of clusters.
+    runs : int, default 30
         The number of starts, at least 2.
+    rng : int or numpy.random.Generator, default 0
+        Seeds the starts.
+    **options
+        Further arguments of `factorize`. An `init` other than "random" is refused, since the runs would start alike
+        and be bound to agree.
 
     Returns
     -------
@@ -122,9 +171,9 @@ def consensus(
     Examples
     --------
     >>> from replication import datasets, nmf
-    >>> found = nmf.consensus(datasets.planted(30, 40, 3, sparsity=0.7).matrix, 3, runs=5)
-    >>> found.W.shape, found.H.shape
-    ((30, 3), (3, 40))
+    >>> found = nmf.consensus(datasets.planted(12, 20, 3, sparsity=0.7).matrix, 3, runs=3)
+    >>> found.W.shape, found.H.shape, found.labels.shape
+    ((12, 3), (3, 20), (20,))
     """
     fits = repeated(V, rank, runs, checks.generator(rng), options)
     best = fits.best
@@ -153,9 +202,9 @@ def agreement(
 
     placed = (assignments != NO_CLUSTER).any(axis=0)
     leaves, leaf_of = _leaves(assignments, placed)
-    distances = distance.pdist(assignments.T[leaves], "hamming")  # This is the share of the runs that part two columns.
+    distances = distance.pdist(assignments.T[leaves], "hamming")  # This is the share of runs that separate a pair.
     tree = hierarchy.linkage(distances, "average")
-    # A tree has equal distances exactly, although their correlation is undefined.
+    # If all distances are equal, their correlation is undefined, but the tree reproduces them exactly.
     cophenetic = float(hierarchy.cophenet(tree, distances)[0]) if np.ptp(distances) else 1.0
 
     # The columns that no run has placed form a branch of their own, which is not one of the clusters.
@@ -209,9 +258,11 @@ def _normalized_in_order(result: Result, order: np.ndarray) -> Result:
 
 
 def _doubts(labels: np.ndarray, of_best: np.ndarray, of_equals: np.ndarray, rank: int) -> Iterator[str]:
-    """A high cophenetic coefficient says that the runs have a tree in common, and not that its cut is any run's.
+    """A warning if the best runs contradict the consensus clusters.
 
-    Which of several equal runs is the best is chance, so it also counts if over a tenth of them disagree.
+    A high cophenetic coefficient says only that a tree describes the runs well. Cutting that tree may still give
+    clusters that no run found. So they are compared with those of the best run. Among runs with nearly equal objectives
+    it is chance which is the best, so the warning is also given if over a tenth of those disagree.
     """
     placed = (labels != NO_CLUSTER) & (of_equals != NO_CLUSTER)
     shares = [

@@ -45,63 +45,114 @@ def factorize(
     weights: object = None,
     signed_W: bool = False,
 ) -> Result:
-    """Minimise Σ d(Vᵢⱼ, (WH)ᵢⱼ) plus the penalties and the terms over W, H ≥ 0. Columns are samples.
+    """Factorise a nonnegative matrix V as WH, with samples as columns.
+
+    It minimises the loss Σ d(Vᵢⱼ, (WH)ᵢⱼ), plus any penalties and terms, over W, H ≥ 0, and finds a local minimum.
 
     Parameters
     ----------
-    V : (M, N) nonnegative
-        An array, DataFrame, masked array, SciPy sparse matrix, memory-mapped array, `dask.array`, or a list of
-        column blocks. float32 gives float32 factors, and every other type float64. It is never changed.
+    V : array_like of shape (M, N)
+        The nonnegative data: an array, a DataFrame, a masked array, a SciPy sparse matrix, a memory-mapped array, a
+        `dask.array`, or a list of column blocks. float32 gives float32 factors, and every other type float64. It is
+        never changed.
     rank : int
-        K, the number of components. One that the data does not need comes back as zero or at an ordinary size, and
-        never as rounding noise.
-    solver : str or object
+        K, the number of components, from 1 to 10,000. A component that the data does not need comes back as zero or at
+        an ordinary size, and never as rounding noise.
+    solver : str or object, default "auto"
         "auto", "hals", "mu", "smu", "svrmu", "sagmu" or "svpagmu" (a reconstruction); one of the baselines
         "accelerated-mu", "plain-hals", "anls", "ao-admm", "projected-gradient", "ipalm", "online" and
-        "accelerated-svrmu"; or an object with `iterates`. Settings may follow a name: "smu:batch_size=200".
-    init : (W0, H0), Result or str, optional
-        Factors of shapes (M, K) and (K, N); a result to continue; or "random" (the default), "nndsvd", "nndsvda",
-        "nndsvdar" or "spa". `fixed_W` replaces its first columns, and `sum_to_one` rescales its columns of H.
-    mask : (M, N) bool or sparse, optional
-        True where an entry was observed, or a sparse matrix whose stored positions are the observed ones. The
-        others are left out of the loss.
-    max_epochs, max_seconds : limits
-        Seconds are the solver's own, and are checked between epochs.
-    tol : float
+        "accelerated-svrmu"; or an object with `iterates`. Settings may follow a name: "smu:batch_size=200,decay=0.9".
+    init : tuple of ndarray, Result or str, optional
+        The start: factors (W0, H0) of shapes (M, K) and (K, N), a result to continue, or the name of a method. The
+        names are "random" (the default), "nndsvd", "nndsvda", "nndsvdar", "spa" and "unit". The last is Cai's random
+        start, which is not scaled to V and gives W columns of unit length. `fixed_W` replaces the first columns of any
+        start, and `sum_to_one` rescales its columns of H.
+
+        A result supplies only its factors, so state its problem again. Its history is kept if the objective is the
+        same.
+    mask : array_like of bool or sparse matrix, of shape (M, N), optional
+        True where an entry was observed. The others are left out of the loss. In a sparse matrix every stored position
+        counts as observed, even one that stores a zero. V must then be one array, not in blocks or on a cluster.
+    max_epochs : int, default 200
+        The limit on epochs. An epoch updates all of W and H.
+    max_seconds : float, optional
+        The limit on the solver's own time, which is checked between epochs. By default there is none.
+    tol : float, default 1e-4
         The run has converged when the best feasible steps in single entries would move WH by less than `tol` times
         the residual, and no row, column or component by more than 10 `tol` times its own size. 0 runs to the limit.
-    rng : int or Generator
+    rng : int or numpy.random.Generator, default 0
         Seeds the start and the sampling.
     callback : callable, optional
-        Called with a `Progress` after each epoch, off the clock. Return True to stop.
-    loss : str, float or Term
+        It is called after each epoch with the progress, which has `iteration`, `seconds`, `passes`, `objective`,
+        `relative_error`, `W` and `H`. It stops the run by returning True. Its time is not counted.
+    loss : str, float or Term, default "frobenius"
         The β of the β-divergence d, or its name: "frobenius" is 2, with d = ½(v − y)²; "kl" is 1, with
-        d = v log(v/y) − v + y; and "is" is 0, with d = v/y − log(v/y) − 1. For β ≤ 0, V must be positive.
-        Or a term that takes the place of the divergence: "l21", "nonsmooth:theta=0.5", or a `Term` of your own.
-    l1, l2 : (on W, on H)
-        Each factor X adds l1·ΣX + ½·l2·‖X‖² to the objective. Penalise both factors, or fix their scale with a
-        constraint: otherwise the penalised one shrinks and the other grows without end.
-    fixed_W : (M, k) nonnegative, optional
+        d = v log(v/y) − v + y; and "is" is 0, with d = v/y − log(v/y) − 1. For β ≤ 0, each observed entry of V must be
+        positive. Or a term that takes the place of the divergence: "l21", "nonsmooth:theta=0.5", or your own `Term`.
+    l1, l2 : tuple of float, default (0, 0)
+        The weights of the penalties, as pairs (on W, on H). Each factor X adds l1·ΣX + ½·l2·‖X‖² to the objective.
+        Penalise both factors, or fix their scale with a constraint: otherwise the penalised one shrinks and the other
+        grows without end.
+    fixed_W : array_like of shape (M, k), optional
         The first k ≤ K columns of W, which are never changed.
-    sum_to_one : bool
+    sum_to_one : bool, default False
         Whether each column of H must sum to 1.
-    starts : int
-        Run from so many random starts, each with the whole of both limits, and return the lowest objective. The
-        first is the start that `rng` gives alone.
-    terms : list of str or Term
-        What is added to the loss: "graph", "orthogonal", "symmetric", "min-volume", or a `Term` of your own. Settings
-        may follow a name: "graph:weight=100,neighbours=5". V must then be one array in memory.
-    weights : (M, N) nonnegative, dense or sparse, optional
-        The loss becomes Σ wᵢⱼ d(Vᵢⱼ, (WH)ᵢⱼ), and an entry of weight 0 is left out. For readings with known
-        uncertainties give 1/uncertainty². Under squared error V may then be negative.
-    signed_W : bool
+    starts : int, default 1
+        Run from this many random starts, and return the result with the lowest objective. Each run has the whole of
+        both limits. The first start is the one that `rng` gives when there is only one.
+    terms : list of str or Term, default ()
+        What is added to the loss: "graph", "orthogonal", "symmetric", "min-volume", or your own `Term`. Settings may
+        follow a name: "graph:weight=100,neighbours=5". V must then be one array in memory.
+    weights : array_like or sparse matrix, of shape (M, N), optional
+        A weight wᵢⱼ ≥ 0 for each entry. The loss becomes Σ wᵢⱼ d(Vᵢⱼ, (WH)ᵢⱼ), and an entry of weight 0 is left out.
+        For readings with known uncertainties give 1/uncertainty². Under squared error V may then be negative.
+    signed_W : bool, default False
         Semi-NMF: V and W may have either sign, and only H is nonnegative. It needs squared error.
+
+    Returns
+    -------
+    Result
+        `W` of shape (M, K) and `H` of shape (K, N), with their `objective`, `relative_error`, `status` and `history`.
+
+    Raises
+    ------
+    InputError
+        If an argument cannot be used, if the solver does not take the problem, or if the work would not fit in memory.
+
+    Warns
+    -----
+    ResultWarning
+        For each sentence in the result's `warnings`.
 
     Warnings
     --------
     Do not read clusters from ``H.argmax(axis=0)``, since each column of W has an arbitrary scale, and its row of H the
     inverse one. Use `Result.clusters` or `Result.normalized`. Even then, starts that agree on the error can disagree
     on the clusters, so look at their `consensus` before you report any.
+
+    Notes
+    -----
+    "auto" takes every combination of options that can be posed. "hals" takes all under squared error but `terms` and
+    `signed_W`, and "mu" all but `sum_to_one`. Any solver refuses by name what it does not take.
+
+    On a sparse V without a sparse mask, a β other than 1 and 2 visits every zero too, so its time grows with M·N.
+
+    Examples
+    --------
+    >>> from replication import nmf
+    >>> result = nmf.factorize([[1, 2, 4], [2, 4, 8]], rank=1)
+    >>> result.W.shape, result.H.shape
+    ((2, 1), (1, 3))
+    >>> (result.W @ result.H).round(2)
+    array([[1., 2., 4.],
+           [2., 4., 8.]])
+
+    This fits counts under the Kullback–Leibler divergence, with 20 epochs of Lee and Seung's update:
+
+    >>> counts = [[3, 0, 1], [0, 4, 1], [2, 2, 5]]
+    >>> result = nmf.factorize(counts, 2, "mu", loss="kl", max_epochs=20, tol=0)
+    >>> print(result.status, len(result.history.objective))
+    max_iterations 21
     """
     check_starts(init, starts)
     method, generator = SOLVERS.resolve(solver), checks.generator(rng)
@@ -174,7 +225,7 @@ def _loss_over_expected(problem: Problem, fitted: Fitted) -> float | None:
 
 
 def _names_of_columns(fixed_W: Any) -> Labels:
-    """Those of a DataFrame or a Series, unless pandas has only numbered them."""
+    """The names of the columns of a DataFrame, or that of a Series, unless pandas has only numbered them."""
     names = list(getattr(fixed_W, "columns", [getattr(fixed_W, "name", None)]))
     return None if names in ([None], list(range(len(names)))) else tuple(map(str, names))
 

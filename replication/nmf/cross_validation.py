@@ -1,7 +1,17 @@
 """How well a factorisation predicts entries that it has not seen, by holding out blocks (Owen and Perry, 2009).
 
-W is fitted without some columns. Their H is fitted to some of their rows, and predicts the other rows. Each fit is an
-ordinary one on a part of V, so a sparse V stays sparse, and its zeros are fitted and predicted like all other entries.
+                 other columns    held-out columns
+                +---------------+------------------+
+    other rows  |       A       |        B         |
+                +---------------+------------------+
+    held-out    |       C       |        D         |
+                +---------------+------------------+
+
+W is fitted to A and C. The H of the held-out columns is fitted to B, with the upper rows of W. The lower rows of W
+times that H then predict D.
+
+Each fit is an ordinary one on a part of V, so a sparse V stays sparse, and its zeros are fitted and predicted like all
+other entries.
 """
 
 from dataclasses import dataclass
@@ -23,7 +33,7 @@ from replication.nmf.problem import Factors, Problem
 
 FOLDS = 5
 PREDICTION_EPOCHS, TOLERANCE = 100, 1e-3  # A closer fit would change the held-out loss by far less than its noise.
-SMOOTHING = (1e-9, 1e-3, 0.02, 0.1)  # The share that predicts best is used.
+SMOOTHING = (1e-9, 1e-3, 0.02, 0.1)  # `_smoothed` mixes in each of these shares, and the best prediction counts.
 LEAST_SHARE = 0.01  # In the smoothing, an empty row or column counts as this share of an ordinary one.
 STATED = ("loss", "l1", "l2", "fixed_W", "sum_to_one", "terms", "weights", "signed_W")
 
@@ -136,7 +146,7 @@ def predicting_factors(
         if not len(known) or any(_is_empty(each) for each in (observed, stated["weights"])):
             coefficients.append(np.zeros((W.shape[1], V.shape[1])))
             continue
-        share = float(np.mean(row_folds != fold))  # The penalty on H is cut as the loss is.
+        share = float(np.mean(row_folds != fold))  # The loss covers only this share of the rows, so the penalty does.
         scaled = stated | {name: (0, share * stated[name][1]) for name in ("l1", "l2") if name in stated}
         coefficients.append(best_coefficients(V[known], W[known], observed, PREDICTION_EPOCHS, TOLERANCE, **scaled)[0])
     return np.hstack(copies), np.vstack(coefficients)
@@ -149,7 +159,7 @@ def _is_empty(mask: Entries | None) -> bool:
 def _smoothed(W: np.ndarray, H: np.ndarray, row_folds: np.ndarray, mean_column: np.ndarray) -> list[Factors]:
     """The prediction, mixed with various shares of one that is positive everywhere.
 
-    For β ≤ 1 a zero that is predicted for a positive entry has an infinite loss, as a word has that no topic holds.
+    For β ≤ 1, predicting zero for a positive entry has an infinite loss. That happens for a word that is in no topic.
     The positive prediction is the mean column of the fit, scaled to the predicted sum of each fold of each column.
     """
     profile = mean_column + LEAST_SHARE * mean_column.mean()

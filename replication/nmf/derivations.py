@@ -21,16 +21,35 @@ from replication.nmf.terms import as_term, describe
 # These are (M, N, K), from the smallest up. The first ones are too small to say much about a gradient.
 TINY_SHAPES = ((1, 1, 1), (1, 2, 1), (2, 2, 1), (2, 2, 2), (2, 3, 2))
 SHAPES = ((3, 4, 2), (4, 4, 3), (5, 8, 3), (8, 8, 3), (12, 20, 4), (20, 20, 4))
-STARTS, EPOCHS = 12, 15  # The plain update is run so often on each shape, and for so long.
+STARTS, EPOCHS = 12, 15  # On each shape, the plain update runs from this many starts for this many epochs.
 ENTRIES = 24  # So many entries of each factor are differentiated.
-STEPS = (1e-4, 1e-6)  # These are shares of an entry. The long one beats rounding, and the short one a nearby corner.
+# The finite differences take these shares of an entry as their step, and either may confirm the gradient. The long step
+# suffers less from rounding, and the short one is less likely to cross a point where the value is not smooth.
+STEPS = (1e-4, 1e-6)
 TOLERANCE = 1e-5
 RISE = 1e-8  # A rise by less than this share of the objective's size may be rounding.
 
 
 @dataclass(frozen=True)
 class TermCheck:
-    """If the plain update `rose`, one epoch of "mu" on V from W and H raises the objective."""
+    """What `check_term` found out about the plain multiplicative update of a term.
+
+    Attributes
+    ----------
+    message : str
+        The finding in words. Printing the object prints this.
+    rose : bool
+        Whether the plain update ever raised the objective.
+    V, W, H : ndarray or None
+        If it did, the smallest example that was found: one epoch of "mu" on V from W and H raises the objective.
+
+    Examples
+    --------
+    >>> from replication import nmf
+    >>> found = nmf.check_term("symmetric", [[2, 1], [1, 2]], rank=1)
+    >>> found.rose, found.V
+    (False, None)
+    """
 
     message: str
     rose: bool = False
@@ -45,23 +64,28 @@ class TermCheck:
 def check_term(
     term: str | Term, V: object = None, rank: int | None = None, *, loss: str | float | Term | None = "frobenius"
 ) -> TermCheck:
-    """Check a derivation: the gradient against finite differences, the signs of its parts, and descent.
+    """Check the derivation of a term: its gradient, the signs of its parts, and whether its plain update descends.
+
+    The gradient Q − P is compared with finite differences of the value. The plain multiplicative update is then run on
+    about a hundred small problems, or from three starts on the V that is given.
 
     Parameters
     ----------
     term : Term or str
-    V : (M, N) nonnegative, optional
+        The term, or the name of one of ours.
+    V : array_like of shape (M, N), optional
         The matrix to check on, for a term that fits only one shape. By default there are many small random ones.
     rank : int, optional
-        K, for a term that fits only one.
-    loss : str, float, Term or None
-        The loss beside which the plain update is tried. With None, or if `term.is_loss`, the term is the loss.
+        K, for a term that fits only one. With V it is 3 by default, and otherwise it ranges from 1 to 4.
+    loss : str, float, Term or None, default "frobenius"
+        The loss to which the term is added for the update. With None, or if `term.is_loss`, the term is the loss.
 
     Returns
     -------
     TermCheck
-        `rose` says whether the plain update ever raised the objective. If it did, there is a warning, and `V`, `W` and
-        `H` are the smallest example that was found. That it never rose is evidence, and not a proof.
+        `rose` says whether the plain update ever raised the objective, and `message` says so in words. If it did, there
+        is a warning, and `V`, `W` and `H` are the smallest example that was found. That it never rose is evidence, and
+        not a proof.
 
     Raises
     ------
@@ -70,9 +94,19 @@ def check_term(
 
     Examples
     --------
+    The gradient of ½‖H‖² is H, so this term has its parts the wrong way round:
+
     >>> from replication import nmf
-    >>> nmf.check_term("graph").rose
-    False
+    >>> class Ridge(nmf.Term):
+    ...     def value(self, V, W, H):
+    ...         return (H**2).sum() / 2
+    ...
+    ...     def parts_in_H(self, V, W, H):
+    ...         return H, 0 * H
+    >>> nmf.check_term(Ridge(), [[1, 2], [3, 4]], rank=1)  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+        ...
+    AssertionError: ... The sign is wrong: return (P, Q), where P is the part that is subtracted.
     """
     checked, rng = as_term(term), np.random.default_rng(0)
     stated = {"loss": checked} if loss is None or checked.is_loss else {"loss": loss, "terms": [checked]}

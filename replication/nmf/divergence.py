@@ -45,7 +45,7 @@ def name_of(beta: float) -> str | float:
 
 @dataclass(frozen=True)
 class BetaDivergence:
-    """The methods are those of `objective.Loss`."""
+    """The β-divergence as a loss. `objective.Loss` describes its methods."""
 
     beta: float
     size: float  # This is ΣV^β over the observed entries.
@@ -131,7 +131,7 @@ class BetaDivergence:
         return [], self.total(V, Wt, H)
 
     def total(self, V: Matrix, Wt: np.ndarray, H: np.ndarray) -> float:
-        """The loss of a run of columns."""
+        """The loss of a block of columns."""
         if not np.isfinite([Wt.max(), H.max()]).all():  # For β < 0 even an infinite y would have a finite loss.
             return np.inf
         Wt, H = _in_float64(Wt, H)

@@ -14,7 +14,7 @@ from replication.nmf.problem import Problem
 WILD = 2  # A fitted value is wild if it is this many times the largest observed one.
 USELESS_ERROR = 0.9
 MOST_NAMED = 5
-DOUBLINGS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48)  # So much scale is moved in the search for a minimum.
+DOUBLINGS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48)  # W is scaled by 2 to these powers, and H by the inverse.
 
 
 def about(problem: Problem, fitted: Fitted) -> Iterator[str]:
@@ -40,7 +40,7 @@ def about_the_scale(problem: Problem, rank: int) -> Iterator[str]:
 
 
 def _about_the_scale_under_terms(problem: Problem, fitted: Fitted) -> Iterator[str]:
-    """Move more and more scale from one factor to the other, which keeps WH, and see if the rest only ever falls."""
+    """A warning if the terms and penalties keep falling as one factor grows and the other shrinks, which keeps WH."""
     if problem.sum_to_one:
         return
     Wt, H = problem.units.scaled("W", fitted.W.astype(float)).T, problem.units.scaled("H", fitted.H.astype(float))
@@ -96,7 +96,7 @@ def _about_the_unit(problem: Problem, fitted: Fitted) -> str:
 
 
 def about_unexplained_rows(problem: Problem, W: np.ndarray, labels: tuple[str, ...] | None) -> Iterator[str]:
-    """For new columns that are fitted with this W."""
+    """A warning if new columns have entries in rows where W is all zero, which no H can fit."""
     if (is_empty := ~W.any(axis=1)).any():
         sums = problem.matrix.store.times_Vt(np.ones((1, problem.shape[1]), problem.matrix.dtype))[0]
         if len(rows := np.flatnonzero(is_empty & (sums > 0))):

@@ -25,32 +25,67 @@ from replication.nmf.units import times_power_of_two
 
 
 class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """X ≈ WH, with samples as rows. It takes the place of `sklearn.decomposition.NMF`, and has its objective:
+    """Nonnegative matrix factorisation as a scikit-learn estimator: X ≈ WH, with samples as rows.
+
+    It takes the place of `sklearn.decomposition.NMF`, needs the `sklearn` extra, and minimises the same objective::
 
         loss(X, WH) + alpha_W · n_features · P(W) + alpha_H · n_samples · P(H),
         where P(F) = l1_ratio · ΣF + ½ (1 − l1_ratio) · ‖F‖².
 
+    The starts and the stopping rule are those of `factorize`, so the factors differ from scikit-learn's.
+
     Parameters
     ----------
-    n_components : int, "auto" or None
-        The last two mean the number of features, or the rank of a custom start.
-    init : None, "random", "nndsvd", "nndsvda", "nndsvdar", "spa" or "custom"
-        None is "nndsvda" where the rank allows it, and otherwise "random".
-    solver : a name or an object, as in `factorize`. "cd" means "auto".
-    beta_loss : "frobenius", "kullback-leibler", "itakura-saito" or a number β
-    tol, max_iter : `tol` and `max_epochs` of `factorize`.
-    random_state : int, RandomState or None
-    alpha_W, alpha_H, l1_ratio : the penalties above. `alpha_H="same"` takes `alpha_W`.
-    verbose : int
-        If it is positive, print the objective after each iteration.
-    shuffle : bool
-        It has no effect: the problem is the same in any order of the coordinates, and our solvers have their own.
+    n_components : int, "auto" or None, default "auto"
+        The rank. "auto" and None mean the number of features, or the rank of a custom start.
+    init : {"random", "nndsvd", "nndsvda", "nndsvdar", "spa", "unit", "custom"}, optional
+        The start. The default is "nndsvda" where the rank allows it, and otherwise "random". With "custom", give W and
+        H to `fit`.
+    solver : str or object, default "auto"
+        A solver, as in `factorize`. "cd" means "auto".
+    beta_loss : {"frobenius", "kullback-leibler", "itakura-saito"} or float, default "frobenius"
+        The β-divergence, by its name or its β.
+    tol : float, default 1e-4
+        The tolerance of `factorize`. It bounds the distance from optimality, and not the last change.
+    max_iter : int, default 200
+        The limit on epochs.
+    random_state : int or numpy.random.RandomState, optional
+        Seeds the start and the sampling.
+    alpha_W : float, default 0
+        The weight of the penalty on W.
+    alpha_H : float or "same", default "same"
+        The weight of the penalty on H. "same" takes `alpha_W`.
+    l1_ratio : float, default 0
+        The share of L1 in both penalties, from 0 to 1.
+    verbose : int, default 0
+        If it is positive, the objective is printed after each iteration.
+    shuffle : bool, default False
+        It has no effect. Our solvers choose their own order of the coordinates.
 
     Attributes
     ----------
-    components_, n_components_, n_iter_ : as in scikit-learn.
-    reconstruction_err_ : √(2 · loss), which is ‖X − WH‖ for squared error.
-    status_ : how the fit ended.
+    components_ : ndarray of shape (n_components, n_features)
+        H, with a component in each row.
+    n_components_ : int
+        The rank.
+    n_iter_ : int
+        The number of epochs that ran.
+    n_features_in_ : int
+        The number of features of the X that was fitted.
+    reconstruction_err_ : float
+        √(2 · loss), which is ‖X − WH‖ for squared error.
+    status_ : Status
+        How the fit ended.
+
+    Examples
+    --------
+    >>> from replication import nmf
+    >>> model = nmf.NMF(n_components=1, random_state=0)
+    >>> W = model.fit_transform([[1, 2], [2, 4], [3, 6]])
+    >>> W.shape, model.components_.shape
+    ((3, 1), (1, 2))
+    >>> model.inverse_transform(model.transform([[4, 8]])).round(2)
+    array([[4., 8.]])
     """
 
     def __init__(
@@ -75,15 +110,44 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.verbose, self.shuffle = verbose, shuffle
 
     def fit(self, X: object, y: object = None, W: np.ndarray | None = None, H: np.ndarray | None = None) -> "NMF":
+        """Fit the components to X.
+
+        Parameters
+        ----------
+        X : array_like or sparse matrix, of shape (n_samples, n_features)
+            The nonnegative data.
+        y : object, optional
+            It is ignored.
+        W, H : ndarray, optional
+            The start for ``init="custom"``, of shapes (n_samples, n_components) and (n_components, n_features).
+
+        Returns
+        -------
+        NMF
+            This estimator.
+        """
         self.fit_transform(X, y, W, H)
         return self
 
     def fit_transform(
         self, X: object, y: object = None, W: np.ndarray | None = None, H: np.ndarray | None = None
     ) -> np.ndarray:
-        """Fit, and return W. The arguments W and H are the start for ``init="custom"``.
+        """Fit the components to X, and return the coefficients of its rows.
 
-        For squared error without a penalty, W is solved exactly at the end, and so is `transform(X)`.
+        Parameters
+        ----------
+        X : array_like or sparse matrix, of shape (n_samples, n_features)
+            The nonnegative data.
+        y : object, optional
+            It is ignored.
+        W, H : ndarray, optional
+            The start for ``init="custom"``, of shapes (n_samples, n_components) and (n_components, n_features). It is
+            never changed.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components)
+            W. For squared error without a penalty it is solved exactly at the end, and so equals ``transform(X)``.
         """
         samples = self._checked(X, reset=True)
         rank, init = self._rank_and_start(samples.shape, W, H)
@@ -101,11 +165,36 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return coefficients
 
     def transform(self, X: object) -> np.ndarray:
-        """The best nonnegative coefficients for each row, under the same loss and penalty."""
+        """Find the best nonnegative coefficients for each row of X, under the same loss and penalty.
+
+        It uses "auto" and its own limits, whatever `solver`, `tol` and `max_iter` are.
+
+        Parameters
+        ----------
+        X : array_like or sparse matrix, of shape (n_samples, n_features)
+            The nonnegative data.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components)
+            The coefficients W.
+        """
         check_is_fitted(self)
         return self._coefficients(self._checked(X, reset=False))
 
     def inverse_transform(self, X: object) -> np.ndarray:
+        """Turn coefficients back into the data that they stand for.
+
+        Parameters
+        ----------
+        X : array_like or sparse matrix, of shape (n_samples, n_components)
+            The coefficients W.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+            WH.
+        """
         check_is_fitted(self)
         return check_array(X, accept_sparse=True) @ self.components_
 

@@ -33,10 +33,32 @@ HAND_OVER_PRODUCTS = (HALS, BlockNewton, MU, Majorization, SimplexNewton, Safegu
 
 @dataclass(frozen=True)
 class Progress:
-    """What a callback is given after each epoch. It stays valid if it is kept, and W and H are copied on request.
+    """What the callback of `factorize` is given after each epoch. It stays valid if it is kept.
 
-    `passes` is the number of columns of V that the solver has read so far, over N. A solver that takes `problem.V` as
-    a whole cannot be counted: it is charged its `passes_per_epoch`, and `passes_counted` is False.
+    Attributes
+    ----------
+    iteration : int
+        The number of epochs so far.
+    seconds : float
+        The solver's own time so far.
+    passes : float
+        The number of columns of V that the solver has read so far, over N.
+    passes_counted : bool
+        False if the solver takes `problem.V` as a whole. Its reads cannot be counted then, so each epoch is charged its
+        `passes_per_epoch`.
+    objective : float
+        The loss plus the penalties and the terms.
+    relative_error : float
+        ‖V − WH‖ / ‖V‖ over the observed entries.
+    W, H : ndarray
+        The factors, of shapes (M, K) and (K, N). They are copied only when they are asked for.
+
+    Examples
+    --------
+    >>> from replication import nmf
+    >>> result = nmf.factorize([[4, 1], [1, 5]], 2, "mu", tol=0, callback=lambda now: now.iteration == 3)
+    >>> print(result.status, len(result.history.objective))
+    interrupted 4
     """
 
     iteration: int
@@ -157,7 +179,8 @@ def _message(problem: Problem, solver: NMFSolver, run: Run[Fit]) -> str:
 
 def _final_factors(problem: Problem, last: Fit, tidy: bool) -> Factors:
     W, H = _copy(problem, last, "W"), _copy(problem, last, "H")
-    if tidy and problem.masked and not problem.terms:  # Nothing then speaks of a line that was never observed.
+    # Without a term such as a graph, the objective says nothing about a row or column that was never observed.
+    if tidy and problem.masked and not problem.terms:
         unobserved_rows, unobserved_columns = problem.matrix.unobserved_lines
         W[unobserved_rows, problem.fixed_columns :], H[:, unobserved_columns] = 0, 0
     if tidy and problem.is_plain:

@@ -14,7 +14,10 @@ from replication.nmf.objective import ElasticNet, with_unit_sums
 
 @dataclass(frozen=True)
 class HalfStep:
-    """Makes `sweeps` sweeps of coordinate descent, or with None finds the minimiser. `sum_to_one` needs None."""
+    """Makes `sweeps` sweeps of coordinate descent, or finds the exact minimiser if `sweeps` is None.
+
+    `sum_to_one` can be kept only by the exact minimiser.
+    """
 
     sweeps: int | None
     penalty: ElasticNet
@@ -24,7 +27,7 @@ class HalfStep:
     def extrapolated(
         self, momentum: float, floor: float, G: Gram, B: np.ndarray, X: np.ndarray, previous: np.ndarray
     ) -> Sequence[np.ndarray]:
-        """The new X, and that moved on by `momentum` times its change from `previous`, but not below `floor`."""
+        """The new X, and its extrapolation max(X + momentum · (X − previous), floor)."""
         if isinstance(G, np.ndarray) and self.sweeps and not self.fixed:
             return list(sweep(*self._free_part(G, B, X), self.sweeps, previous, momentum, floor, shuffled=True))
         new = self(G, B, X)

@@ -18,7 +18,7 @@ from replication.nmf.inputs import as_weights
 from replication.nmf.result import Result
 
 ROUNDS = 3  # Each ridge is scored on so many draws of held-out gaps.
-RIDGES = (*10 ** -np.arange(0, 6, 0.5), 0)  # These are shares of a ridge that would leave little of WH.
+RIDGES = (*10 ** -np.arange(0, 6, 0.5), 0)  # These are shares of a ridge so strong that WH nearly vanishes.
 PATIENCE = 2  # The search ends when this many weaker ridges in a row were worse than the best.
 TRIAL_TOL = 1e-3  # A closer fit would change the held-out error by far less than its noise.
 BYTES_FOR_AN_ENTRY = 48
@@ -26,10 +26,34 @@ BYTES_FOR_AN_ENTRY = 48
 
 @dataclass(frozen=True)
 class Imputation:
-    """The `filled` matrix, the `result` whose WH fills its gaps, and the ridge `l2` (on W, on H) of that fit.
+    """A matrix with its gaps filled, and the error to expect in them.
 
-    `error` is the root mean square error on held-out gaps, in the units of V. `error_of_means` is that of filling
-    the same gaps with the mean of each column. Both are NaN if nothing could be held out.
+    `impute` returns it.
+
+    Attributes
+    ----------
+    filled : ndarray or pandas.DataFrame, of shape (M, N)
+        V with WH in its gaps. It is dense, and a DataFrame with V's labels if V is one. A row or a column without any
+        observed entry stays NaN.
+    result : Result
+        The factorisation whose WH fills the gaps.
+    l2 : tuple of float
+        The ridge penalty of that fit, as a pair (on W, on H).
+    error : float
+        The root mean square error on held-out gaps, in the units of V. It is NaN if nothing could be held out.
+    error_of_means : float
+        The error of filling the same gaps with the mean of each column, or NaN likewise.
+    warnings : tuple of str
+        Sentences that say when not to trust the filled entries.
+
+    Examples
+    --------
+    >>> from replication import nmf
+    >>> found = nmf.impute([[1, 2, 4], [2, 4, 8], [3, 6, float("nan")]], 1, l2=(0, 0))
+    >>> found.filled.round().tolist()
+    [[1.0, 2.0, 4.0], [2.0, 4.0, 8.0], [3.0, 6.0, 12.0]]
+    >>> found.error < found.error_of_means
+    True
     """
 
     filled: Any = field(repr=False)
@@ -52,29 +76,28 @@ def impute(
 ) -> Imputation:
     """Fill the missing entries of V, and say how large an error to expect there.
 
-    A fit without a penalty can be wild in long gaps. So further gaps of the same shape are made in what was observed,
-    and the ridge on both factors that fills those best is used for the real ones.
+    A fit without a penalty can take extreme values in long gaps. So some observed entries are held out, in gaps of the
+    same shape as the real ones. The ridge penalty that predicts those entries best is then used to fill the real gaps.
 
     Parameters
     ----------
-    V : (M, N) nonnegative
-        An array, DataFrame, masked array or sparse matrix, in which NaN is missing. It is never changed.
+    V : array_like of shape (M, N)
+        A nonnegative array, DataFrame, masked array or sparse matrix, in which NaN is missing. It is never changed.
     rank : int
-        The number of components.
-    mask : (M, N) bool or sparse, optional
-        As in `factorize`: True where an entry was observed.
-    l2 : (on W, on H), optional
-        A ridge to use, and to score, in place of the search.
-    rng : int or Generator
+        K, the number of components.
+    mask : array_like of bool or sparse matrix, of shape (M, N), optional
+        True where an entry was observed, as in `factorize`.
+    l2 : tuple of float, optional
+        A ridge penalty (on W, on H) to use and to score. By default the best one is searched for.
+    rng : int or numpy.random.Generator, default 0
         Seeds the held-out gaps and the starts.
     **options
-        As in `factorize`, such as `loss` or `max_epochs`.
+        Further arguments of `factorize`, such as `loss` or `max_epochs`. `init` must be a name.
 
     Returns
     -------
     Imputation
-        `filled` is dense, and a DataFrame with V's labels if V is one. Its observed entries are those of V. A row or a
-        column without any observed entry stays NaN.
+        The `filled` matrix, whose observed entries are those of V, and the `error` to expect in the others.
 
     Examples
     --------

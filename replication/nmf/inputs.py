@@ -21,7 +21,7 @@ from replication.nmf.terms import as_term, as_terms, describe, names_a_term
 from replication.nmf.units import Units, silent_lines, times_power_of_two
 
 MAX_RANK = 10_000
-UNEVEN_DOUBLINGS = 8  # Fixed columns are rescaled if they are this many doublings from the root of V's entries.
+UNEVEN_DOUBLINGS = 8  # Fixed columns are rescaled if they differ from √(a typical entry of V) by over 2 to this power.
 Weights = tuple[float, float]
 
 
@@ -142,7 +142,7 @@ def _units(matrix: DataMatrix, fixed: np.ndarray | None, sum_to_one: bool) -> Un
 def _without_silence(
     matrix: DataMatrix, units: Units, raises_rows: bool, raises_columns: bool
 ) -> tuple[DataMatrix, Units]:
-    """Raise the lines of V that hold only a tiny offset, on which the derivatives of the loss would overflow."""
+    """Scale up the rows and columns of V that are nearly zero, where the Itakura–Saito derivatives would overflow."""
     V = matrix.entries
     if not isinstance(V, np.ndarray):
         return matrix, units

@@ -1,8 +1,9 @@
 """The components of several runs, matched one to one, and the median of each.
 
-A run's partner of a component *comes back* if it is close to their median: within a cosine of 0.95, and less than half
-as far from it as the nearest other median is. The second condition matters where all components look alike, as
-seasonal cycles do. Partners that do not come back are outliers, and are left out of the final median.
+The column of a run's W that is matched to a component is called its partner in that run. The component *comes back* in
+the run if that partner is close to the median of all its partners: within a cosine of 0.95, and less than half as far
+from it as the nearest other median is. The second condition matters where all components look alike, as seasonal cycles
+do. The other partners are outliers, and are left out of the final median.
 """
 
 from collections.abc import Sequence

@@ -78,10 +78,10 @@ class Loss(Protocol):
         """½ΣV^β, which is the size of the loss of a poor fit."""
 
     def gradient(self, V: Matrix, Wt: np.ndarray, H: np.ndarray, name: FactorName) -> Gradient:
-        """The gradient in Wᵀ or in H, for a run of columns. The former adds up over the runs."""
+        """The gradient in Wᵀ or in H, for a block of columns. That in Wᵀ adds up over the blocks."""
 
     def derivatives(self, V: Matrix, Wt: np.ndarray, H: np.ndarray) -> tuple[Derivatives, Derivatives]:
-        """Those in Wᵀ and those in H, for a run of columns. The former add up over the runs."""
+        """The derivatives in Wᵀ and in H, for a block of columns. Those in Wᵀ add up over the blocks."""
 
 
 @dataclass(frozen=True)
@@ -177,7 +177,8 @@ class Constraints:
         positive, negative, curvature = derivatives.positive, derivatives.negative, derivatives.curvature
         multiplier = (X * (negative - positive)).sum(axis=0)
         positive, negative = positive + np.maximum(multiplier, 0), negative + np.maximum(-multiplier, 0)
-        # What one entry gains the others must lose, which adds their curvature. And no step is longer than 1.
+        # If one entry of a column grows, the others must shrink, so their curvature is added to its own. The curvature
+        # is also raised so far that no step is longer than 1, which is the sum of the whole column.
         curvature = np.maximum(curvature + (X * curvature).sum(axis=0), negative - positive)
         return Derivatives(positive, negative, curvature)
 

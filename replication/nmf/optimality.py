@@ -10,8 +10,8 @@ the larger of two ratios:
 The step follows the gradient of the Lagrangian, and fixed columns have none. Under any loss, distances are weighted by
 the loss's curvature, so that a move is the root of twice what its step gains, and the residual that of twice the loss.
 A term states no curvature, so that is estimated from its parts. The second ratio does not depend on the estimate.
-A stiff term such as a graph can bar every step in a single entry, and yet let a whole row of H grow for free. So with
-terms the first ratio also counts the moves that rescale one component in one factor.
+A heavy term such as a graph can make every step in a single entry costly, and yet let a whole row of H grow at no cost.
+So with terms the first ratio also counts the moves that rescale one component in one factor.
 
 Both ratios can be zero at a saddle where a component is unused or repeated. Such a point is not taken for optimal.
 """
@@ -55,7 +55,7 @@ def optimality(problem: Problem, fit: Fit) -> float:
 def _wastes_a_component(problem: Problem, fit: Fit, in_W: Derivatives) -> bool:
     """Whether a free component is zero, or repeats another, although it could fit a part of the residual at no cost."""
     used = np.asarray(in_W.positive.any(axis=1) | in_W.curvature.any(axis=1))  # Both are zero where a row of H is.
-    if not problem.sum_to_one:  # With it, a column of zeros in W is of use: it dims the others.
+    if not problem.sum_to_one:  # Under sum_to_one a zero column of W is of use, since it can shrink a column of WH.
         used &= fit.Wt.any(axis=1)
     if problem.penalty or problem.has_terms or _residual(fit) <= _rounding(problem):
         return False
@@ -77,7 +77,10 @@ def _rounding(problem: Problem) -> float:
 
 
 def _floors(problem: Problem) -> dict[FactorName, float]:
-    """For β ≤ 0 a small entry of V counts as much as a large one, so only a unit sum makes a size negligible."""
+    """The size under which an entry of each factor is negligible.
+
+    For β ≤ 0 a small entry of V counts as much as a large one, so no size is negligible, except in an H with unit sums.
+    """
     if problem.beta <= 0:
         return {"W": 0.0, "H": problem.floor_of("H") if problem.sum_to_one else 0.0}
     return {"W": problem.floor_of("W"), "H": problem.floor_of("H")}

@@ -42,12 +42,54 @@ class StoredH:
 
 @dataclass(frozen=True)
 class Problem:
-    """Minimise loss(V, WH) + penalty(W, H) + terms(W, H) under the constraints.
+    """The NMF problem as a solver is given it: minimise loss(V, WH) plus any penalty and terms, under the constraints.
 
-    A solver reads V through `WtV`, `VHt` and `columns`, which count its passes over the data. It may take `V` as a
-    whole instead, but then its passes cannot be counted. Data and fixed columns of extreme size have been divided
-    by powers of two, and the start and the penalties' weights have been changed to match. A solver that
-    declares `accepts_terms` reads the whole objective through `parts_in_H`, `parts_in_W` and `objective`.
+    `factorize` builds it and passes it to the solver's `iterates`. A solver reads V through `WtV`, `VHt` and `columns`,
+    which count its passes over the data. It may take `V` as a whole instead, but then its passes cannot be counted. A
+    solver that declares `accepts_terms` reads the whole objective through `parts_in_H`, `parts_in_W` and `objective`.
+
+    Data and fixed columns of extreme size have been divided by powers of two, and the start and the penalties' weights
+    have been changed to match. A solver is given a mask, another loss, a penalty, a constraint, weights or terms only
+    if it declares that it accepts them.
+
+    Attributes
+    ----------
+    V : ndarray or sparse array, of shape (M, N)
+        The whole matrix, read-only. It is zero where it was not observed.
+    shape : tuple of int
+        (M, N).
+    beta : float
+        The β of the divergence: 2 for squared error, 1 for Kullback–Leibler, 0 for Itakura–Saito, and NaN for a term.
+    l1, l2 : tuple of float
+        The weights of the penalties, as pairs (on W, on H).
+    mask : ndarray of bool or None
+        True where V was observed, or None if it was everywhere.
+    weights : ndarray, sparse array or None
+        The weight of each entry, up to a common factor. `WtV`, `VHt` and the parts are then weighted, and `V` is not.
+    fixed_columns : int
+        How many of the first columns of W must stay as they are in the start.
+    sum_to_one : bool
+        Whether each column of H must sum to 1, as it does in the start.
+    signed_W : bool
+        Whether V and W may have either sign.
+    terms : iterable of Term
+        The terms that are added to the loss, prepared for this matrix.
+    floor : float
+        A positive size that is negligible for an entry of a factor, at the scale of the data.
+
+    Examples
+    --------
+    This solver is Lee and Seung's update:
+
+    >>> from replication import nmf
+    >>> class LeeSeung:
+    ...     def iterates(self, problem, W, H, rng):
+    ...         while True:
+    ...             H = H * problem.WtV(W) / (W.T @ W @ H)
+    ...             W = W * problem.VHt(H) / (W @ H @ H.T)
+    ...             yield W, H
+    >>> nmf.factorize([[1, 2], [3, 6]], 1, LeeSeung()).relative_error < 1e-6
+    True
     """
 
     matrix: DataMatrix
@@ -66,7 +108,7 @@ class Problem:
 
     @property
     def beta(self) -> float:
-        """The β of the loss: 2 for squared error, 1 for Kullback–Leibler 0 for Itakura–Saito, and NaN for a term."""
+        """The β of the loss: 2 for squared error, 1 for Kullback–Leibler, 0 for Itakura–Saito and NaN for a term."""
         return self.loss.beta
 
     @property
@@ -144,27 +186,82 @@ class Problem:
         return self.matrix.entries
 
     def WtV(self, W: np.ndarray) -> np.ndarray:
-        """WᵀV, of shape (K, N). It counts as one pass."""
+        """Multiply V by Wᵀ from the left. It counts as one pass.
+
+        Parameters
+        ----------
+        W : ndarray of shape (M, K)
+            The left factor.
+
+        Returns
+        -------
+        ndarray of shape (K, N)
+            WᵀV.
+        """
         self.reads.columns += self.shape[1]
         return self.matrix.store.times_V(W.T)
 
     def VHt(self, H: np.ndarray) -> np.ndarray:
-        """VHᵀ, of shape (M, K). It counts as one pass."""
+        """Multiply V by Hᵀ from the right. It counts as one pass.
+
+        Parameters
+        ----------
+        H : ndarray of shape (K, N)
+            The right factor.
+
+        Returns
+        -------
+        ndarray of shape (M, K)
+            VHᵀ.
+        """
         self.reads.columns += self.shape[1]
         return self.matrix.store.times_Vt(H).T
 
     def columns(self, index: np.ndarray) -> Entries:
-        """V[:, index], which is sparse if V is. Each column counts as 1/N of a pass."""
+        """Read some columns of V. Each counts as 1/N of a pass.
+
+        Parameters
+        ----------
+        index : ndarray of int, of shape (b,)
+            The positions of the columns.
+
+        Returns
+        -------
+        ndarray or sparse array, of shape (M, b)
+            ``V[:, index]``, which is sparse if V is.
+        """
         v = self.matrix.columns(np.atleast_1d(index) if np.isscalar(index) else index)
         self.reads.columns += v.shape[1]
         return v
 
     def parts_in_H(self, W: np.ndarray, H: np.ndarray) -> Parts:
-        """(P, Q), both ≥ 0, where Q − P is the gradient in H of the whole objective. It counts as one pass."""
+        """Split the gradient in H of the whole objective as Q − P. It counts as one pass.
+
+        Parameters
+        ----------
+        W, H : ndarray
+            The factors, of shapes (M, K) and (K, N).
+
+        Returns
+        -------
+        P, Q : ndarray of shape (K, N)
+            The two nonnegative parts, summed over the loss, the penalty and the terms.
+        """
         return self._parts(W.T, H, "H")
 
     def parts_in_W(self, W: np.ndarray, H: np.ndarray) -> Parts:
-        """(P, Q), both ≥ 0, where Q − P is the gradient in W of the whole objective. It counts as one pass."""
+        """Split the gradient in W of the whole objective as Q − P. It counts as one pass.
+
+        Parameters
+        ----------
+        W, H : ndarray
+            The factors, of shapes (M, K) and (K, N).
+
+        Returns
+        -------
+        P, Q : ndarray of shape (M, K)
+            The two nonnegative parts, summed over the loss, the penalty and the terms.
+        """
         P, Q = self._parts(W.T, H, "W")
         return P.T, Q.T
 
@@ -175,12 +272,23 @@ class Problem:
         return gradient.negative, gradient.positive
 
     def objective(self, W: np.ndarray, H: np.ndarray) -> float:
-        """The whole objective of a pair, in the problem's units. It counts as one pass."""
+        """Evaluate the whole objective at a pair of factors. It counts as one pass.
+
+        Parameters
+        ----------
+        W, H : ndarray
+            The factors, of shapes (M, K) and (K, N).
+
+        Returns
+        -------
+        float
+            The loss plus the penalty and the terms, in the problem's units.
+        """
         self.reads.columns += self.shape[1]
         return self.scored(W, H).objective
 
     def gradient(self, Wt: np.ndarray, H: np.ndarray, name: FactorName) -> Gradient:
-        """That of the loss and the terms in Wᵀ or in H, without the penalty. It counts as one pass."""
+        """The gradient of the loss and the terms in Wᵀ or in H, without the penalty. It counts as one pass."""
         self.reads.columns += self.shape[1]
         gradient = self.loss.gradient(self.matrix.whole, Wt, H, name)
         gradient = gradient.with_nonnegative_parts() if self.signed_W else gradient
@@ -228,9 +336,10 @@ class Problem:
     def balanced(
         self, fit: Fit, Wts: Sequence[np.ndarray], Hs: Sequence[Handle]
     ) -> tuple[list[np.ndarray], Sequence[Handle]]:
-        """Versions of Wᵀ and of H, with each free component's scale split as suits the penalty of `fit` best.
+        """Rescale these copies of Wᵀ and of H by the factors that give `fit` its lowest penalty.
 
-        That leaves WH as it is. Steps in one factor at a time would take very long to find this split.
+        Each free column of W is multiplied by a number and its row of H divided by it, which leaves WH as it is. Steps
+        in one factor at a time would take very long to find these numbers.
         """
         if self.sum_to_one or not (self.penalty.on_W and self.penalty.on_H):
             return list(Wts), Hs
@@ -250,7 +359,7 @@ class Problem:
         return times_power_of_two(objective, self.units.objective)
 
     def with_quick_products(self) -> "Problem":
-        """The same problem, with tuned products if they need no packed copy of V, so that even one of them pays."""
+        """The same problem, with compiled products if V is sparse. They copy nothing then, so even one saves time."""
         return self.with_tuned_products(self.matrix.dtype) if sparse.issparse(self.matrix.entries) else self
 
     def with_tuned_products(self, dtype: np.dtype) -> "Problem":

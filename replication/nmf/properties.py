@@ -34,23 +34,41 @@ def check_solver(
     terms: Sequence[str | Term] = (),
     loss: str | float | Term | None = None,
 ) -> None:
-    """Run an NMF solver on small problems of several shapes and scales, dense and sparse, with and without zeros.
+    """Test an NMF solver on small problems of several shapes and scales, dense and sparse, with and without zeros.
 
-    Raises `AssertionError`, naming each failure, unless the factors leave the start and stay finite and nonnegative,
-    the objective never rises (if `solver.monotone` is true), a second run gives the same factors, and V is left
-    unchanged. It is also run on each loss, penalty, term, constraint, mask and kind of weights that it declares that it
+    The factors must leave the start and stay finite and nonnegative, a second run must give the same factors, and V
+    must be left unchanged. If `solver.monotone` is true, the objective must never rise.
+
+    The solver is also run on each loss, penalty, term, constraint, mask and kind of weights that it declares that it
     accepts. It must then keep the constraints, and give other factors than it does without the option.
 
     Parameters
     ----------
     solver : str, object or class
-    terms, loss : optional
-        For a solver that was written for one model: its objective, as `factorize` takes it. Every problem then has it.
+        The solver, as `factorize` takes it.
+    terms : list of str or Term, default ()
+        For a solver that was written for one model, the terms of that model. Every problem then has them.
+    loss : str, float or Term, optional
+        The loss of every problem. By default each loss that the solver declares is tried.
+
+    Raises
+    ------
+    AssertionError
+        If a property fails. The message names each problem on which one does.
 
     Examples
     --------
     >>> from replication import nmf
-    >>> nmf.check_solver("mu", terms=["graph"], loss="frobenius")
+    >>> class Idle:
+    ...     def iterates(self, problem, W, H, rng):
+    ...         yield W, H
+    >>> nmf.check_solver(Idle())  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+        ...
+    AssertionError: Idle fails 11 of 11:
+      30×40 at rank 4: it never leaves its start: the objective is the same after every iteration
+      ...
+    >>> nmf.check_solver("plain-hals")
     """
     method, rng = SOLVERS.resolve(solver), np.random.default_rng(0)
     V = rng.random((30, 4)) @ rng.random((4, 40)) + 0.1 * rng.random((30, 40))

@@ -29,14 +29,34 @@ EXACT = 1e-8  # Losses below this share of their ordinary size differ only by wh
 
 @dataclass(frozen=True)
 class RankChoice:
-    """The chosen `rank`, a `message` that says why, and a `table` with a row for each rank.
+    """A chosen number of components, with the evidence for it.
 
-    By prediction, the table's columns are `rank`; `held_out_loss`, summed over all entries; `held_out_error` and
-    `fit_error`, which are relative errors; `excess`, by how much the held-out loss exceeds the best rank's in an
-    average fold, as a share of the mean of the two; and `noise`, the largest excess that chance would explain.
+    `choose_rank` returns it, and `reports.rank_choice` draws it.
 
-    By stability, they are `rank`; `recurrence` and `stability`, each the least over the components of a `Consensus`;
-    and the best run's `fit_error`, with its `objective` if that is more than the squared error.
+    Attributes
+    ----------
+    rank : int
+        The chosen rank.
+    message : str
+        Why it was chosen.
+    table : pandas.DataFrame
+        A row for each rank that was tried.
+
+        By prediction, its columns are `rank`; `held_out_loss`, summed over all entries; `held_out_error` and
+        `fit_error`, which are relative errors; `excess`, by how much the held-out loss exceeds the best rank's in an
+        average fold, as a share of the mean of the two; and `noise`, the largest excess that chance would explain.
+
+        By stability, they are `rank`; `recurrence` and `stability`, each the least over the components of a
+        `Consensus`; and the best run's `fit_error`, with its `objective` if that is not just the squared error.
+    warnings : tuple of str
+        Sentences that say when not to trust the choice.
+
+    Examples
+    --------
+    >>> from replication import nmf
+    >>> choice = nmf.choose_rank([[9, 8, 1, 1], [1, 1, 5, 4]], [1], by="stability", runs=2, progress=False)
+    >>> choice.rank, list(choice.table)
+    (1, ['rank', 'recurrence', 'stability', 'fit_error'])
     """
 
     rank: int
@@ -56,40 +76,57 @@ def choose_rank(
     progress: bool = True,
     **options: Any,
 ) -> RankChoice:
-    """Choose the number of components among these ranks.
+    """Choose the number of components, by prediction of held-out entries or by stability.
 
     Parameters
     ----------
-    V : (M, N) nonnegative
-        As in `factorize`. For prediction it cannot be on a cluster or in blocks, and the zeros of a sparse V are data.
-    ranks : whole numbers
-    by : "prediction" or "stability"
-        "prediction" takes the smallest rank whose loss on held-out entries is within the noise of the best one's. Each
-        rank is fitted five times, without a fifth of the columns. Each fifth of their rows is then predicted from the
-        other rows, so every entry is predicted once, and never from itself. A rank is within the noise of the best
-        unless a one-sided t-test, paired over the five fits, finds it worse at the 5% level.
-
+    V : array_like of shape (M, N)
+        The nonnegative data, as in `factorize`. For prediction it needs five or more rows and columns, and cannot be on
+        a cluster or in blocks. The zeros of a sparse V count as data.
+    ranks : iterable of int
+        The ranks to try.
+    by : {"prediction", "stability"}, default "prediction"
+        "prediction" takes the smallest rank that predicts held-out entries as well as the best one, but for noise.
         "stability" takes the largest rank at which every component comes back in every run, as in `consensus`.
-    runs : int
+    runs : int, optional
         For stability, the number of random starts at each rank. It is 10 unless it is given.
-    rng : int or Generator
+    rng : int or numpy.random.Generator, default 0
         Seeds the folds and the starts.
-    progress : bool
+    progress : bool, default True
         Whether to report each rank, and the time left, on standard error.
     **options
-        As in `factorize`, such as `loss`, `mask` or `starts`. For prediction, `tol` is 1e-3 unless it is given.
+        Further arguments of `factorize`, such as `loss`, `mask` or `starts`. For prediction, `tol` is 1e-3 unless it is
+        given, and terms are refused.
 
     Returns
     -------
     RankChoice
         The `rank`, a `message` that says why, and a `table`, which `reports.rank_choice` draws.
 
+    Notes
+    -----
+    For prediction, the columns of V are dealt at random into five folds, and so are its rows. One fold of each cuts V
+    into four blocks::
+
+                     other columns    held-out columns
+                    +---------------+------------------+
+        other rows  |       A       |        B         |
+                    +---------------+------------------+
+        held-out    |       C       |        D         |
+                    +---------------+------------------+
+
+    W is fitted to A and C. The H of the held-out columns is fitted to B, with the upper rows of that W. The lower rows
+    of W times this H then predict D, which neither fit has seen.
+
+    Each of the 25 blocks takes its turn as D, so every entry is predicted once, from five fits of W for each rank. A
+    rank is as good as the best unless a one-sided t-test, paired over those five fits, finds it worse at the 5% level.
+
     Examples
     --------
     >>> from replication import datasets, nmf
-    >>> V = datasets.planted(40, 60, 3, noise=0.1, sparsity=0.5).matrix
-    >>> nmf.choose_rank(V, range(1, 6), progress=False).rank
-    3
+    >>> V = datasets.planted(20, 25, 2, noise=0.1, sparsity=0.5).matrix
+    >>> nmf.choose_rank(V, [1, 2, 3], progress=False).rank
+    2
     """
     if not isinstance(ranks, Iterable) or not (ranks := [checks.integer("a rank", K, 1, MAX_RANK) for K in ranks]):
         raise InputError("ranks must list the ranks to try, as range(1, 11) or [5, 10, 20] do.")

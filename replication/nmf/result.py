@@ -77,7 +77,63 @@ class Stated:
 
 @dataclass(frozen=True)
 class Result(driver.Outcome):
-    """V ≈ WH, with W of shape (M, K) and H of shape (K, N). Pass it to `factorize` as `init` to continue."""
+    """A factorisation V ≈ WH, with the problem that it solves and how its run ended.
+
+    `factorize` and `Result.load` return it. Pass it to `factorize` as `init` to continue from its factors.
+
+    Attributes
+    ----------
+    W : ndarray of shape (M, K)
+        The components, one in each column.
+    H : ndarray of shape (K, N)
+        The coefficients. Column j says how much of each component there is in sample j.
+    objective : float
+        The loss plus the penalties and the terms.
+    relative_error : float
+        ‖V − WH‖ / ‖V‖ in the Frobenius norm, over the observed entries and under every loss. Any weights count in it.
+    status : Status
+        How the run ended.
+    converged : bool
+        Whether the status is "converged".
+    message : str
+        What the status means, and what to try.
+    warnings : tuple of str
+        Sentences that say when not to trust the result, each with its cause and its remedy. An ordinary fit has none.
+    history : History
+        The arrays `objective`, `seconds` and `relative_error`, with an entry for each epoch. Entry 0 is the start.
+    solver : str
+        The solver that ran, with its settings. For "auto" it is the one that was chosen.
+    row_labels, column_labels : tuple of str or None
+        The labels of V's rows and columns, if it had any.
+    loss : str or float
+        "frobenius", "kl", "is" or the name of a term, and otherwise the β of the divergence.
+    l1, l2 : tuple of float
+        The weights of the penalties, as pairs (on W, on H).
+    fixed_columns : int
+        How many of the first columns of W were held fixed.
+    fixed_names : tuple of str or None
+        The names of those columns, if `fixed_W` had any.
+    sum_to_one, signed_W : bool
+        The constraints that `factorize` was given.
+    terms : tuple of str
+        The names of the added terms, with their settings.
+    weighted : bool
+        Whether the entries of V had weights. The weights themselves are not kept.
+    loss_over_expected : float or None
+        Twice the weighted loss, over the count of readings less the count of unknowns. It is near 1 if the weights are
+        1/variance and the model is right. It is None without weights, or with too few readings.
+
+    Examples
+    --------
+    >>> from replication import nmf
+    >>> V = [[4, 1, 2], [1, 5, 2], [3, 3, 1]]
+    >>> first = nmf.factorize(V, 2, "mu", max_epochs=3, tol=0)
+    >>> longer = nmf.factorize(V, 2, "mu", init=first, max_epochs=4, tol=0)
+    >>> len(first.history.objective), len(longer.history.objective)
+    (4, 8)
+    >>> longer.objective < first.objective
+    True
+    """
 
     W: np.ndarray
     H: np.ndarray
@@ -87,17 +143,17 @@ class Result(driver.Outcome):
     row_labels: tuple[str, ...] | None = None
     column_labels: tuple[str, ...] | None = None
     _: KW_ONLY
-    objective: float = math.nan  # This is the loss plus the penalties and terms. The fields below state the problem.
-    loss: str | float = "frobenius"  # It is "frobenius", "kl", "is" or a term's name, or else β.
+    objective: float = math.nan
+    loss: str | float = "frobenius"
     l1: tuple[float, float] = (0.0, 0.0)
     l2: tuple[float, float] = (0.0, 0.0)
     fixed_columns: int = 0
     fixed_names: tuple[str, ...] | None = None
     sum_to_one: bool = False
-    terms: tuple[str, ...] = ()  # These are their names, with their settings.
+    terms: tuple[str, ...] = ()
     signed_W: bool = False
     weighted: bool = False
-    loss_over_expected: float | None = None  # It is near 1 if the weights are 1/variance and the model is right.
+    loss_over_expected: float | None = None
     stated: Stated | None = field(default=None, compare=False)
     rescaling: Rescaling | None = None  # `normalized` sets this. The problem above is that of `as_fitted()`.
 
@@ -117,13 +173,15 @@ class Result(driver.Outcome):
         return self.loss != "frobenius" or any(self.l1) or any(self.l2) or bool(self.terms) or self.weighted
 
     def has_objective_of(self, other: "Result") -> bool:
+        """Whether both results have the same loss, penalties and terms, and both or neither have weights."""
         return all(getattr(self, name) == getattr(other, name) for name in ("loss", "l1", "l2", "terms", "weighted"))
 
     def continuing(self, earlier: "Result") -> "Result":
-        """This result, with the history of the one from which it started if they have one objective."""
+        """This result, with the history of the one from which it started put first if both have the same objective."""
         if not self.has_objective_of(earlier):
             return self
-        # Other weights, or another graph, show only in the objective of the pair that both runs share.
+        # A result does not keep its weights or its graph. If they have changed, the new run's objective at its start
+        # differs from the earlier run's at its end.
         if (self.weighted or self.terms) and not math.isclose(
             self.history.objective[0], earlier.objective, rel_tol=1e-5
         ):
@@ -143,11 +201,36 @@ class Result(driver.Outcome):
         max_epochs: int = TRANSFORM_EPOCHS,
         tol: float = TRANSFORM_TOL,
     ) -> np.ndarray:
-        """H for new columns, with this W and under the same loss, penalty on H, terms in H and constraint.
+        """Find the coefficients H of new columns, with this W held fixed.
 
-        `V_new`, `mask` and `weights` take any form that `factorize` does, and one vector gives one vector. A fit with
-        weights needs those of the new columns. A term is prepared anew, so a graph joins the new columns to each other.
-        Squared error alone is solved exactly. Otherwise the limits apply, and a warning says if H is unfinished.
+        The loss, the penalty on H, the terms in H and the constraint are those of the fit. A term is prepared anew, so
+        a graph joins the new columns to each other. Squared error without a mask, weights, terms or `sum_to_one` is
+        solved exactly. Otherwise the limits apply, and a warning says if H has not converged.
+
+        Parameters
+        ----------
+        V_new : array_like of shape (M, n) or (M,)
+            The new columns, in any form that `factorize` takes.
+        mask : array_like of bool or sparse matrix, of shape (M, n), optional
+            True where an entry was observed, as in `factorize`.
+        weights : array_like or sparse matrix, of shape (M, n), optional
+            The weight of each new entry. They must be given if the fit had weights.
+        max_epochs : int, default 1000
+            The limit on epochs.
+        tol : float, default 1e-6
+            The tolerance, as in `factorize`.
+
+        Returns
+        -------
+        ndarray of shape (K, n) or (K,)
+            The coefficients, in the scale and order of this result. One vector gives one vector.
+
+        Examples
+        --------
+        >>> from replication import nmf
+        >>> fit = nmf.factorize([[1, 2], [3, 6]], 1).normalized()
+        >>> fit.transform([[2, 5], [6, 15]]).round(2)
+        array([[ 8., 20.]])
         """
         if self.weighted and weights is None:
             raise InputError("This result was fitted with weights. Give those of the new columns too, or all ones.")
@@ -159,19 +242,25 @@ class Result(driver.Outcome):
         return self.rescaling.applied_to(H) if self.rescaling else H
 
     def score(self, V_new: object, H: np.ndarray, mask: object = None, *, weights: object = None) -> Score:
-        """How well this W and the H that `transform` gave explain new columns.
+        """Measure how well this W explains new columns, with the H that `transform` gave for them.
 
         Parameters
         ----------
-        V_new, mask, weights
-            As in `factorize`.
-        H : (K, N)
+        V_new : array_like of shape (M, n) or (M,)
+            The new columns, in any form that `factorize` takes.
+        H : ndarray of shape (K, n) or (K,)
             Their coefficients, in the scale and order of this result.
+        mask : array_like of bool or sparse matrix, of shape (M, n), optional
+            True where an entry was observed, as in `factorize`.
+        weights : array_like or sparse matrix, of shape (M, n), optional
+            The weight of each new entry.
 
         Returns
         -------
-        objective, relative_error : float
-            The objective is the fit's own loss, without its penalties and added terms.
+        objective : float
+            The loss of the fit on the new columns, without its penalties and added terms.
+        relative_error : float
+            The norm of the residual over that of the new columns.
 
         Examples
         --------
@@ -187,11 +276,23 @@ class Result(driver.Outcome):
         return scored(V_new, fit.W, fit.H, mask, loss=loss, weights=weights, signed_W=self.signed_W)
 
     def normalized(self) -> "Result":
-        """The same WH, with columns of W that sum to 1, and the components in the order of their falling weight.
+        """Rescale the columns of W to sum to 1, and put the heaviest component first.
 
-        A component's weight is the sum of its part of WH. One that is zero stays so, and comes last. The objective
-        is still that of the fit, and `transform` answers in the new scale and order. A signed W is measured by
-        the sums of its absolute values.
+        WH stays the same. A component's weight is the sum of its part of WH. One that is zero stays so, and comes last.
+        A signed W is measured by the sums of its absolute values.
+
+        Returns
+        -------
+        Result
+            A new result. Its objective is still that of the fit, and its `transform` answers in the new scale and
+            order. `as_fitted` undoes the change.
+
+        Examples
+        --------
+        >>> from replication import nmf
+        >>> fit = nmf.factorize([[1, 2], [3, 6]], 1).normalized()
+        >>> fit.W.round(2).tolist(), fit.H.round(2).tolist()
+        ([[0.25], [0.75]], [[4.0, 8.0]])
         """
         fit = self.as_fitted()
         sums = abs(fit.W).sum(axis=0, dtype=float)
@@ -203,7 +304,21 @@ class Result(driver.Outcome):
         return replace(fit, W=W, H=rescaling.applied_to(fit.H), rescaling=rescaling)
 
     def as_fitted(self) -> "Result":
-        """The result with the scale and order that it had before `normalized`."""
+        """Undo `normalized`.
+
+        Returns
+        -------
+        Result
+            The result with the scale and order that the solver gave it.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from replication import nmf
+        >>> fit = nmf.factorize([[1, 2], [3, 6]], 1)
+        >>> np.allclose(fit.normalized().as_fitted().W, fit.W)
+        True
+        """
         if self.rescaling is None:
             return self
         scales, back = self.rescaling.scales, np.argsort(self.rescaling.order)
@@ -211,17 +326,47 @@ class Result(driver.Outcome):
         return replace(self, W=W.astype(self.W.dtype, order="C"), H=H.astype(self.H.dtype), rescaling=None)
 
     def clusters(self) -> np.ndarray:
-        """The strongest component of each column, or −1 if it has none.
+        """Assign each column of V to its strongest component.
 
-        This is H's largest entry after W's columns are scaled to unit sum. H alone would not do, since any scale can be
-        moved from a column of W to its row of H. With `sum_to_one` none can, so the largest share is taken as it is.
+        That is the largest entry in its column of H, after the columns of W are scaled to unit sum. H alone would not
+        do, since any scale can be moved from a column of W to its row of H. With `sum_to_one` none can be moved, so the
+        largest share is taken as it is.
+
+        Returns
+        -------
+        ndarray of int, of shape (N,)
+            The number of each column's component, counted from 0. It is −1 for a column that uses no component.
+
+        Examples
+        --------
+        >>> from replication import nmf
+        >>> fit = nmf.factorize([[9, 8, 0], [0, 0, 5]], 2, init="nndsvd").normalized()
+        >>> fit.clusters().tolist()
+        [0, 0, 1]
         """
         fit = self.as_fitted() if self.sum_to_one else self
         H = fit.H[self.rescaling.order] if self.sum_to_one and self.rescaling else self.H
         return strongest_components(self.W, H, self.sum_to_one)
 
     def frames(self) -> "tuple[pd.DataFrame, pd.DataFrame]":
-        """Copies of W and H as DataFrames, with the labels of V's rows and columns."""
+        """Copy W and H into DataFrames, with the labels of V's rows and columns.
+
+        Returns
+        -------
+        W : pandas.DataFrame of shape (M, K)
+            It has the labels of V's rows as its index.
+        H : pandas.DataFrame of shape (K, N)
+            It has the labels of V's columns as its columns.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from replication import nmf
+        >>> V = pd.DataFrame([[1, 2], [3, 6]], index=["rain", "wind"], columns=["May", "June"])
+        >>> W, H = nmf.factorize(V, 1).frames()
+        >>> list(W.index), list(H.columns)
+        (['rain', 'wind'], ['May', 'June'])
+        """
         import pandas as pd  # This is slow to import, and a solver does not need it.
 
         components = self._components()
@@ -229,9 +374,26 @@ class Result(driver.Outcome):
         return W, pd.DataFrame(self.H, components, self.column_labels and list(self.column_labels), copy=True)
 
     def top_rows(self, count: int = 10) -> "pd.DataFrame":
-        """A column for each component, which lists its largest rows of W by label, or else by position.
+        """List the rows of W that are largest in each component, such as the top words of a topic.
 
-        A row whose entry is zero is not listed, so a column may end in None.
+        Parameters
+        ----------
+        count : int, default 10
+            The number of rows to list for each component.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A column for each component, with the labels of its rows or else their positions. A row whose entry is zero
+            is not listed, so a column may end in None.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from replication import nmf
+        >>> V = pd.DataFrame([[1, 2], [5, 10], [3, 6]], index=["rain", "wind", "snow"])
+        >>> nmf.factorize(V, 1).top_rows(2)[0].tolist()
+        ['wind', 'snow']
         """
         import pandas as pd
 
@@ -252,7 +414,27 @@ class Result(driver.Outcome):
         return pd.Index(self.component_names() if self.fixed_names else range(len(self.H)), name="component")
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write one .npz file, atomically and without pickle."""
+        """Write the result to one .npz file, atomically and without pickle.
+
+        The file keeps the factors, the history, the status, the labels and the problem: `loss`, `l1`, `l2`,
+        `fixed_columns`, `sum_to_one`, `signed_W`, the names of the `terms`, whether it was `weighted`, and
+        `loss_over_expected`. It holds neither the weights nor the code of your own terms.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write. Its folder is made if it does not exist.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> from tempfile import TemporaryDirectory
+        >>> from replication import nmf
+        >>> with TemporaryDirectory() as folder:
+        ...     nmf.factorize([[1, 2], [3, 6]], 1).save(Path(folder, "fit.npz"))
+        ...     Path(folder, "fit.npz").exists()
+        True
+        """
         header = {"format": FORMAT, "version": VERSION} | {name: getattr(self, name) for name in _IN_THE_HEADER}
         arrays = {"W": self.W, "H": self.H}
         for name, part in (("history", self.history), ("rescaling", self.rescaling)):
@@ -261,7 +443,29 @@ class Result(driver.Outcome):
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Result":
-        """Read a file that `save` wrote, in this release or an earlier one."""
+        """Read a result that `save` wrote, in this release or an earlier one.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The .npz file.
+
+        Returns
+        -------
+        Result
+            The saved result. A file of version 1 opens as squared error, and one of version 2 without warnings or
+            names.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> from tempfile import TemporaryDirectory
+        >>> from replication import nmf
+        >>> with TemporaryDirectory() as folder:
+        ...     nmf.factorize([[1, 2], [3, 6]], 1, l2=(0.1, 0.1)).save(Path(folder, "fit.npz"))
+        ...     nmf.Result.load(Path(folder, "fit.npz")).l2
+        (0.1, 0.1)
+        """
         try:
             header, arrays = files.read_archive(Path(path))
             if header["format"] == FORMAT and header["version"] <= VERSION:

@@ -20,7 +20,24 @@ from replication.nmf.squared_error import Coefficients, SquaredError
 
 @dataclass(frozen=True)
 class History(driver.History):
-    """Arrays with one entry per epoch; entry 0 is the start."""
+    """The course of an NMF run, with an entry for each epoch. Entry 0 is the start.
+
+    Attributes
+    ----------
+    objective : ndarray of shape (epochs + 1,)
+        The loss plus the penalties and the terms.
+    seconds : ndarray of shape (epochs + 1,)
+        The solver's own time so far, without the time for scoring and callbacks.
+    relative_error : ndarray of shape (epochs + 1,)
+        ‖V − WH‖ / ‖V‖ over the observed entries.
+
+    Examples
+    --------
+    >>> from replication import nmf
+    >>> history = nmf.factorize([[4, 1, 2], [1, 5, 2]], 1, "mu", max_epochs=3, tol=0).history
+    >>> history.objective.shape, float(history.seconds[0])
+    ((4,), 0.0)
+    """
 
     relative_error: np.ndarray
 
@@ -35,7 +52,11 @@ class History(driver.History):
 
 @dataclass
 class FitScorer(Scorer[Fit]):
-    """Only with `reuses_products` does it take over the products and scores that a solver had the problem form."""
+    """Checks and scores the pairs (W, H) that a solver yields.
+
+    Our own solvers may yield a pair together with products or a score that they had to compute anyway. Those are
+    trusted only if `reuses_products` is set. Otherwise every pair is scored afresh from V.
+    """
 
     problem: Problem
     rank: int

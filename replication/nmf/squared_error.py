@@ -45,7 +45,7 @@ class GramFit(Fit):
 
 
 class SquaredError:
-    """The methods are those of `objective.Loss`, and `score_from_products` is the fast path."""
+    """The loss ½‖V − WH‖². `objective.Loss` describes its methods, and `score_from_products` is the fast path."""
 
     beta: ClassVar[float] = 2.0
 
@@ -86,7 +86,7 @@ class SquaredError:
             gradient = Gradient(V.gram_of_W(Wt) @ H, V.times_V(Wt))
         if V.negative_part is None:
             return gradient
-        # What the negative entries of V take from one part is moved to the other.
+        # Negative entries of V could make the part WᵀV negative, so their share is added to both parts.
         moved = V.negative_part.times_Vt(H) if name == "W" else V.negative_part.times_V(Wt)
         return Gradient(gradient.positive + moved, np.maximum(gradient.negative + moved, 0))
 
@@ -95,7 +95,7 @@ class SquaredError:
 
 
 def _derivatives(G: Gram, B: np.ndarray, X: np.ndarray) -> Derivatives:
-    """Those of ½⟨X, GX⟩ − ⟨B, X⟩."""
+    """The derivatives of ½⟨X, GX⟩ − ⟨B, X⟩."""
     gradient = Gradient(G @ X, B)
     if min(gradient.positive.min(), B.min()) < 0:
         gradient = gradient.with_nonnegative_parts()

@@ -57,7 +57,8 @@ def _made(problem: Problem, rank: int, method: str, rng: np.random.Generator) ->
     if method == "nndsvdar":
         W, H = _lightly_filled(W, rng), _lightly_filled(H, rng)
 
-    # The constraints are about to change the factors, so each one's scale is first moved to where it will be kept.
+    # The caller will rescale H to unit sums, or put the fixed columns into W. The other factor is rescaled here to make
+    # up for that, so that WH keeps about its size.
     if problem.sum_to_one:
         return W * H.sum(axis=0).mean(), H
     if problem.constraints.fixed_Wt is not None:

@@ -15,7 +15,7 @@ from replication.nmf.half_steps import HalfStep
 from replication.nmf.objective import ElasticNet
 from replication.nmf.problem import Factors, Problem
 
-ROUNDINGS = 100  # A direction is noise if it is within this many roundings of the span so far.
+ROUNDINGS = 100  # A direction is noise if it leaves the span so far by under this many times the machine epsilon.
 
 
 def spa(problem: Problem, rank: int) -> Factors:
@@ -25,7 +25,8 @@ def spa(problem: Problem, rank: int) -> Factors:
     if rank - fixed > N:
         raise InputError(f"init='spa' takes {rank - fixed} columns of V, which has {N}. Use init='random'.")
     sums, squares = store.get(store.run(_column_sizes, [])[0][0])
-    # Mixtures lie between the corners only once all columns have one sum, unless their coefficients have.
+    # Mixtures lie between the corners only if their coefficients sum to one. If they need not, each column is measured
+    # as if it were scaled to unit sum, which has the same effect.
     weights = np.ones(N) if problem.sum_to_one else 1 / np.where(sums > 0, sums, np.inf) ** 2
     Wt, basis = np.zeros((rank, M)), np.zeros((0, M))
     Wt[:fixed] = problem.constraints.fixed_Wt if fixed else 0

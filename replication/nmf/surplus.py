@@ -6,8 +6,8 @@ minute or huge. WH is still right, but the coefficients of new data on such a co
 
 import numpy as np
 
-ROUNDINGS = 100  # A component is noise if it is within this many roundings of zero.
-DOUBLINGS = 6  # A column of W may be this many doublings longer or shorter than an ordinary one.
+ROUNDINGS = 100  # A component is noise if its relative size is under this many times the machine epsilon.
+DOUBLINGS = 6  # A column of W may be longer or shorter than an ordinary one by a factor of 2 to this power.
 
 
 def tidy_components(W: np.ndarray, H: np.ndarray) -> None:
@@ -47,7 +47,8 @@ def with_twins_parted(
 ) -> np.ndarray:
     """H with a random part of each twin's row moved to the other's, which leaves WH as it is.
 
-    Multiplicative steps treat twins alike, so they would stay twins, and the run would end at a saddle.
+    Twins are components whose columns of W are multiples of each other. Multiplicative steps treat them alike, so they
+    would stay twins, and the run would end at a saddle.
     """
     if not (pairs := twins(W.T, fixed, sum_to_one)):
         return H

@@ -7,7 +7,9 @@ import numpy as np
 
 from replication.nmf.objective import FactorName
 
-SILENT, AUDIBLE = -100, -40  # A line under 2 to the first power, times V's largest entry, is raised to the second.
+# A row or column of V is silent if all of it is under 2**SILENT times V's largest entry, as a pause in a spectrogram
+# may be. It is then scaled up to 2**AUDIBLE times that entry.
+SILENT, AUDIBLE = -100, -40
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +30,7 @@ class Units:
         exponent, raised = self._exponents(name)
         with np.errstate(over="ignore"):
             factor = np.ldexp(factor, -exponent) if exponent else factor
-            # A start that knows nothing of the silent lines must not be raised beyond its other entries.
+            # A start need not be tiny in the silent rows or columns, so scaling it up is capped at its largest entry.
             return factor if raised is None else np.minimum(np.ldexp(factor, raised), factor.max())
 
     def restored(self, name: FactorName, factor: np.ndarray) -> np.ndarray:

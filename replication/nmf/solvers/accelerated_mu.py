@@ -13,12 +13,23 @@ from replication.nmf.problem import Factors, Problem
 
 @dataclass(frozen=True, kw_only=True)
 class AcceleratedMU:
-    """Repeat each half of Lee and Seung's update, X ← X ⊙ B ⊘ GX, while the costly products G and B are at hand.
+    """Gillis and Glineur's accelerated multiplicative update, the baseline "accelerated-mu".
+
+    Each half of Lee and Seung's update is X ← X ⊙ B ⊘ GX, with G = WᵀW and B = WᵀV for X = H, and likewise for X = Wᵀ.
+    G and B cost far more than the update, so the update is repeated with the same G and B.
 
     Parameters
     ----------
-    alpha : a half-step makes at most ⌊1 + αρ⌋ updates, where the first costs ρ times as much as a repeat.
-    epsilon : it ends sooner if an update changes X by less than this share of what the first one did.
+    alpha : float, default 2
+        α. A half-step makes at most ⌊1 + αρ⌋ updates, where the first costs ρ times as much as a repeat.
+    epsilon : float, default 0.1
+        A half-step ends sooner if an update changes X by less than this share of what the first one did.
+
+    Examples
+    --------
+    >>> from replication import nmf
+    >>> nmf.factorize([[1, 2], [3, 6]], 1, "accelerated-mu:alpha=1").relative_error < 1e-3
+    True
     """
 
     alpha: float = 2.0

@@ -12,10 +12,25 @@ from replication.nmf.solvers.svrmu import SVRMU
 
 @dataclass(frozen=True, kw_only=True)
 class AcceleratedSVRMU(SVRMU):
-    """`SVRMU` that repeats the cheap update of h, while WᵀW and Wᵀv are at hand, until h has settled.
+    """Kasai's accelerated SVRMU, the baseline "accelerated-svrmu".
 
-    It takes the settings of `SVRMU`, where `h_repeats` is now the most updates in a step. They end sooner if the last
-    changed h by less than `epsilon` times the change of all together.
+    It is `SVRMU`, but each step repeats the cheap update of h with the same WᵀW and Wᵀv until h has settled.
+
+    Parameters
+    ----------
+    batch_size, sampling, step_ratio, decay, even_batches, passes
+        The settings of `SVRMU`, with the same defaults.
+    h_repeats : int, default 10
+        The most updates of h in a step.
+    epsilon : float, default 0.01
+        The updates end sooner if the last one changed h by less than this share of the change of all together.
+
+    Examples
+    --------
+    >>> from replication import datasets, nmf
+    >>> V = datasets.planted(10, 40, 2).matrix
+    >>> nmf.factorize(V, 2, "accelerated-svrmu:batch_size=10", max_epochs=20).relative_error < 0.3
+    True
     """
 
     h_repeats: int = 10

@@ -12,7 +12,17 @@ from replication.nqp.least_squares import solve_gram
 
 @dataclass(frozen=True)
 class ANLS:
-    """Minimise exactly over H and then over W, by `nqp`'s block principal pivoting. It computes in float64."""
+    """Kim and Park's alternating nonnegative least squares, the baseline "anls".
+
+    It minimises exactly over H and then over W, by block principal pivoting. It computes in float64, and has no
+    settings.
+
+    Examples
+    --------
+    >>> from replication import nmf
+    >>> nmf.factorize([[1, 2], [3, 6]], 1, "anls").relative_error < 1e-3
+    True
+    """
 
     citation: ClassVar[str] = "kim2011"
     monotone: ClassVar[bool] = True

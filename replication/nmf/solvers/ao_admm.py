@@ -14,14 +14,23 @@ from replication.nmf.problem import Factors, Problem
 
 @dataclass(frozen=True, kw_only=True)
 class AOADMM:
-    """Split X into a least-squares copy and a nonnegative one, and draw them together with a dual variable U.
+    """Huang, Sidiropoulos and Liavas's alternating optimisation with ADMM, the baseline "ao-admm".
 
-    Each half-step starts from the last X and U of its factor.
+    A half-step keeps two copies of the factor X: one solves least squares without bounds, and the other is nonnegative.
+    A dual variable U draws them together. Each half-step starts from the last X and U of its factor.
 
     Parameters
     ----------
-    max_steps : the most ADMM steps in a half-step.
-    epsilon : a half-step ends sooner if the squares of its relative primal and dual residuals are both under this.
+    max_steps : int, default 10
+        The most ADMM steps in a half-step.
+    epsilon : float, default 0.01
+        A half-step ends sooner if the squares of its relative primal and dual residuals are both under this.
+
+    Examples
+    --------
+    >>> from replication import nmf
+    >>> nmf.factorize([[1, 2], [3, 6]], 1, "ao-admm:max_steps=5").relative_error < 1e-3
+    True
     """
 
     max_steps: int = 10

@@ -57,7 +57,7 @@ class BlockNewton:
             best = yield from _Descent(problem, Sliced(V, FLOAT32, weights), pace, rng).run(best)
             problem.refine(best)
         best = yield from _Descent(problem, Sliced(V, FLOAT64, weights), pace, rng).run(best)
-        # Not even short steps descend, which happens if the curvature overflows. Multiplicative steps need none.
+        # By now even short Newton steps fail, as they do if the curvature overflows. Multiplicative steps need none.
         yield from Majorization().iterates(replace(problem, start=best), best.Wt.T, np.asarray(best.H), rng)
 
 
@@ -65,7 +65,7 @@ def _suits_float32(problem: Problem, values: np.ndarray, rank: int) -> bool:
     if values.size * rank < SMALL_PRODUCT or not problem.matrix.nonzero or problem.fixed_columns:
         return False  # float32 would round fixed columns.
     if problem.matrix.is_modest and problem.matrix.stored < problem.matrix.observed:
-        return False  # A second precision would double the wait for the compiler.
+        return False  # On a small sparse V, compiling the float32 kernels too would cost more than it saves.
     if problem.beta < 0.5 and problem.matrix.nonzero < problem.matrix.observed:
         return False  # At a zero of V, a y too small for float32 would still count in the loss.
     smallest = values.min() or values[values > 0].min()
@@ -75,12 +75,12 @@ def _suits_float32(problem: Problem, values: np.ndarray, rank: int) -> bool:
 
 @dataclass
 class _Pace:
-    """How boldly the next epoch goes, by the successes and failures of those before."""
+    """The momentum and the step length of the next epoch, adapted to whether the earlier ones lowered the objective."""
 
     epochs: int = 0
     failures: int = 0  # These are the epochs since the last gain.
     momentum: float = 0.4
-    most_momentum: float = 0.5  # Both factors move on, so more than ½ is unstable where the steps are exact.
+    most_momentum: float = 0.5  # Both factors are extrapolated, so more than ½ is unstable under exact steps.
     length: float = 1.0
 
     def succeeded(self) -> None:
@@ -119,7 +119,7 @@ class _Descent:
         """Yield the best pair after each epoch. Return it when this precision can gain no more."""
         problem, pace, rows, columns = self.problem, self.pace, self.V.rows, self.V.columns
         pace.failures = 0
-        # A name that ends in "ahead" is a factor that has been moved on by a share of its last change.
+        # A name that ends in "ahead" is an extrapolated factor: X + momentum · (X − the previous X).
         Wt = Wt_ahead = rows.in_lanes(best.Wt)
         H = H_ahead = columns.in_lanes(np.asarray(best.H))
         while pace.failures < FAILURES[self.V.dtype]:
@@ -128,7 +128,8 @@ class _Descent:
             if self.V.dtype == FLOAT32 and not noise < abs(gain) < math.inf:
                 break
             if gain >= -noise and math.isfinite(gain):
-                # A rise by rounding is let through, since rows too small to show in the loss must converge too.
+                # A rise within the rounding error is accepted. Some rows of V are too small to show in the loss, and
+                # they must converge too.
                 fit.objective = min(fit.objective, best.objective)
                 best = fit
                 pace.succeeded()
@@ -145,7 +146,7 @@ class _Descent:
     def _epoch(
         self, Wt: np.ndarray, Wt_ahead: np.ndarray, H: np.ndarray, H_ahead: np.ndarray
     ) -> tuple[tuple[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray], Fit]:
-        """Each factor with its extrapolation, and the fit of the extrapolated W with the plain H."""
+        """One epoch. It returns (Wᵀ, Wᵀ extrapolated), (H, H extrapolated), and the fit of the second with the third."""
         problem, pace, rows, columns = self.problem, self.pace, self.V.rows, self.V.columns
         matrix, components = problem.matrix, self.rng.permutation(len(H))
         zeros, sums_Q = 1 - matrix.nonzero / matrix.observed, problem.beta != 1 or problem.masked

@@ -14,13 +14,26 @@ from replication.nmf.problem import Factors, Problem
 
 @dataclass(frozen=True, kw_only=True)
 class IPALM:
-    """For each factor in turn, Y = X + β(X − X_previous) and X ← [Y − (GY − B)/L]₊, with L = ‖G‖₂.
+    """Pock and Sabach's inertial proximal alternating linearised minimisation, the baseline "ipalm".
 
-    In epoch k the inertia is β = (k − 1)/(k + 2), which is the paper's dynamic choice. It has no proof of convergence.
+    Each factor X in turn takes a projected gradient step from an extrapolated point Y::
+
+        Y = X + inertia · (X − X_previous)
+        X ← max(Y − (GY − B)/‖G‖₂, 0)
+
+    G = WᵀW and B = WᵀV for X = H, and likewise for X = Wᵀ. In epoch k the inertia is (k − 1)/(k + 2), which is the
+    paper's dynamic choice. That choice has no proof of convergence.
 
     Parameters
     ----------
-    max_inertia : a limit on β. At 0 the method is PALM.
+    max_inertia : float, default 1
+        A limit on the inertia, from 0 to 1. At 0 the method is PALM.
+
+    Examples
+    --------
+    >>> from replication import nmf
+    >>> nmf.factorize([[1, 2], [3, 6]], 1, "ipalm:max_inertia=0.5").relative_error < 1e-3
+    True
     """
 
     max_inertia: float = 1.0
@@ -35,9 +48,9 @@ class IPALM:
         Wt = np.ascontiguousarray(W.T)
         Wt_previous, H_previous = Wt, H
         for k in count(1):
-            beta = min((k - 1) / (k + 2), self.max_inertia)
-            H_previous, H = H, self.half_step(Wt @ Wt.T, problem.WtV(Wt.T), H + beta * (H - H_previous))
-            Wt_previous, Wt = Wt, self.half_step(H @ H.T, problem.VHt(H).T, Wt + beta * (Wt - Wt_previous))
+            inertia = min((k - 1) / (k + 2), self.max_inertia)
+            H_previous, H = H, self.half_step(Wt @ Wt.T, problem.WtV(Wt.T), H + inertia * (H - H_previous))
+            Wt_previous, Wt = Wt, self.half_step(H @ H.T, problem.VHt(H).T, Wt + inertia * (Wt - Wt_previous))
             yield Wt.T, H
 
     def half_step(self, G: np.ndarray, B: np.ndarray, Y: np.ndarray) -> np.ndarray:

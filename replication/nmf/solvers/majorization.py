@@ -23,8 +23,9 @@ LONGEST_MOVE = 2.0  # Extrapolation multiplies or divides an entry by at most th
 class Majorization:
     """Multiplicative steps that descend for every loss, penalty and constraint, and for V wherever it lives.
 
-    After each step a factor moves on by a power of its last ratio, with Nesterov's weights. If the objective rises,
-    the solver returns to its best pair and the weights start again. It yields that pair, so its history never rises.
+    After each step the factor is extrapolated: each entry is multiplied by (new/previous)^w, where Nesterov's weight w
+    is k/(k + 3) after k good epochs. If the objective rises, the solver returns to its best pair and k starts again at
+    0. It yields that pair, so its history never rises.
     """
 
     monotone: ClassVar[bool] = True
@@ -38,7 +39,7 @@ class Majorization:
     def iterates(self, problem: Problem, W: np.ndarray, H: np.ndarray, rng: np.random.Generator) -> Iterator[Fit]:
         best = problem.scored(W, with_twins_parted(W, H, problem.fixed_columns, problem.sum_to_one, rng))
         while True:
-            # Each factor is held twice: as its last step left it, and moved on from there.
+            # Each factor is held twice: as its last step left it, and extrapolated from there.
             Wts: Sequence[np.ndarray] = best.Wt, best.Wt
             Hs: Sequence[Handle] = best.H, best.H
             descending, steps = True, 0
@@ -80,7 +81,10 @@ class MultiplicativeStep:
         return self.moved_on(weight, self._hastened(gradient, X, new) if weight else new, previous)
 
     def _hastened(self, gradient: Gradient, X: np.ndarray, new: np.ndarray) -> np.ndarray:
-        """A small entry takes the step of one that makes up a fixed share of its column. That may fail to descend."""
+        """Lengthen the steps of small entries, which a multiplicative step would move only very slowly.
+
+        Each moves as far as it would if it made up `SMALL_SHARE` of its column. The longer step may fail to descend.
+        """
         down = gradient.positive + self.penalty.slope(X)
         size = SMALL_SHARE * (X * down).sum(axis=0) / np.where(down > 0, down, np.inf)
         growth = np.minimum(np.divide(new, X, out=np.where(new > 0, 2.0, 1.0), where=X > 0), 2) - 1
@@ -90,13 +94,15 @@ class MultiplicativeStep:
 
     def stepped(self, gradient: Gradient, X: np.ndarray) -> np.ndarray:
         up, down = gradient.negative, gradient.positive + self.penalty.slope(X)
-        # In the ratio r of new to old, the bound has the slope down·r^a − up·r^(−b). An L2 penalty needs a ≥ 1.
+        # As a function of r = new/old, the upper bound on the objective has the slope down·r^a − up·r^(−b), which is
+        # zero at r = (up/down)^γ with γ = 1/(a + b). Under an L2 penalty it is an upper bound only if a ≥ 1.
         gamma = 1 / (max(self.beta - 1, 1 if self.penalty.l2 else 0) + max(2 - self.beta, 0))
         if self.sum_to_one:
             new, growing = _step_on_simplex(X, up, down, gamma), up - down > (X * (up - down)).sum(axis=0)
         else:
             new, growing = X * (up / np.where(down > 0, down, np.inf)) ** gamma, up >= down
-        # A ratio alone could neither leave zero nor reach it.
+        # Multiplying can neither leave zero nor reach it. So an entry that should grow is raised to a tiny size, and
+        # one that has shrunk far below that size is set to zero.
         least = np.minimum(self.floor, ROUNDING * (X * down).sum(axis=0) / np.where(down > 0, down, np.inf))
         least = np.where(least > 0, least, self.floor)
         new = np.where(growing, np.maximum(new, least), np.where(new < ROUNDING * least, 0, new))

@@ -18,14 +18,37 @@ from replication.nqp.solvers.multiplicative import simple_update
 
 @dataclass(frozen=True)
 class MU:
-    """With Y = WH: H ← H ⊙ [Wᵀ(V ⊙ Y^(β−2)) ⊘ (WᵀY^(β−1) + l1 + l2·H)]^γ, and then the same for the free part of W.
+    """Lee and Seung's multiplicative update, the solver "mu".
 
-    For squared error these are equations (2) and (3) of Shi and Bai: H ← H ⊙ WᵀV ⊘ WᵀWH, then W ← W ⊙ VHᵀ ⊘ WHHᵀ.
-    Each half is then the simple QP update, with the Gram matrix of the other factor for A. H stays beside V, so the
-    solver runs on a cluster too.
+    For squared error an epoch is equations (2) and (3) of Shi and Bai, where ⊙ and ⊘ act entry by entry::
 
-    With terms it is X ← X ⊙ (ΣP ⊘ ΣQ)^γ, where the gradient of each term is Q − P. With `signed_W`, H takes Sha's
-    update, since WᵀW has mixed signs, and W is the least-squares solution.
+        H ← H ⊙ WᵀV ⊘ WᵀWH
+        W ← W ⊙ VHᵀ ⊘ WHHᵀ
+
+    It has no settings, and takes every problem but one with `sum_to_one`.
+
+    Notes
+    -----
+    Each half is the simple update for a QP, with the Gram matrix of the other factor for A. H is kept where V is
+    stored, so the solver runs on a cluster too.
+
+    For another β-divergence or with penalties it takes Févotte and Idier's form. With Y = WH, that is::
+
+        H ← H ⊙ [Wᵀ(V ⊙ Y^(β−2)) ⊘ (WᵀY^(β−1) + l1 + l2·H)]^γ
+
+    and then the same for the columns of W that are not fixed. γ is 1/(2 − β) below β = 1, 1 up to β = 2, and 1/(β − 1)
+    above.
+
+    With terms it is X ← X ⊙ (ΣP ⊘ ΣQ)^γ for each factor X, where the gradient of each term is Q − P. With `signed_W`, H
+    takes Sha's update, since WᵀW has mixed signs, and W is the least-squares solution.
+
+    Examples
+    --------
+    >>> from replication import nmf
+    >>> result = nmf.factorize([[1, 2], [3, 6]], 1, nmf.MU())
+    >>> (result.W @ result.H).round(2)
+    array([[1., 2.],
+           [3., 6.]])
     """
 
     citation: ClassVar[str] = "lee2001"

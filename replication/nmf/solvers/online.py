@@ -16,14 +16,24 @@ from replication.nqp.least_squares import solve_gram
 
 @dataclass(frozen=True, kw_only=True)
 class Online:
-    """Solve for the coefficients h of each batch v, add to A = Σhhᵀ and B = Σvhᵀ, and sweep W once against those.
+    """Mairal, Bach, Ponce and Sapiro's online matrix factorisation, the baseline "online".
 
-    The columns of W stay in the unit ball. H holds each column's latest coefficients. It computes in float64.
+    A step solves for the coefficients h of a batch v of columns, and adds to the running sums A = Σhhᵀ and B = Σvhᵀ. It
+    then makes one sweep of coordinate descent on W, with the gradient WA − B. The columns of W stay in the unit ball. H
+    holds each column's latest coefficients. It computes in float64.
 
     Parameters
     ----------
-    batch_size : columns in a step.
-    forgetting : ρ. Step t first multiplies A and B by (1 − 1/t)^ρ, so that coefficients from an early W fade.
+    batch_size : int, default 256
+        The number of columns in a step.
+    forgetting : float, default 10
+        ρ. Step t first multiplies A and B by (1 − 1/t)^ρ, so that coefficients from an early W fade.
+
+    Examples
+    --------
+    >>> from replication import nmf
+    >>> nmf.factorize([[1, 2], [3, 6]], 1, "online:batch_size=2").relative_error < 1e-3
+    True
     """
 
     batch_size: int = 256

@@ -11,7 +11,20 @@ from replication.nmf.problem import Factors, Problem
 
 @dataclass(frozen=True)
 class PlainHALS:
-    """One sweep of Xₖ ← [Xₖ + (Bₖ − GₖX)/Gₖₖ]₊ over the rows of H, and then one over the columns of W."""
+    """Hierarchical alternating least squares as Cichocki and Phan give it, the baseline "plain-hals".
+
+    With G = WᵀW and B = WᵀV, an epoch sets each row k of X = H in turn to its best value::
+
+        Xₖ ← max(Xₖ + (Bₖ − GₖX)/Gₖₖ, 0)
+
+    It then does the same for X = Wᵀ, with G = HHᵀ and B = HVᵀ. It has no settings.
+
+    Examples
+    --------
+    >>> from replication import nmf
+    >>> nmf.factorize([[1, 2], [3, 6]], 1, "plain-hals").relative_error < 1e-3
+    True
+    """
 
     citation: ClassVar[str] = "cichocki2009"
     monotone: ClassVar[bool] = True

@@ -16,15 +16,28 @@ MAX_TRIALS = 20  # This is the number of step lengths that one search may try.
 
 @dataclass(frozen=True, kw_only=True)
 class ProjectedGradient:
-    """Each half-step repeats X ← [X − α∇]₊ until the projected gradient is small, with a search for α at every step.
+    """Lin's alternating least squares by projected gradients, the baseline "projected-gradient".
 
-    A factor's tolerance starts at 0.001 of its first projected gradient, and is divided by 10 whenever it is met at
-    once. The first α of a half-step is 1/trace(G), where Lin takes 1, so that the data's unit makes no difference.
+    A half-step repeats X ← max(X − α∇, 0) for one factor X with the gradient ∇, and searches for the step α each time.
+    It ends when the projected gradient is under the factor's tolerance. That starts at 0.001 of the first projected
+    gradient, and is divided by 10 whenever it is met at once.
+
+    The first α of a half-step is 1/trace(G), where G is the Gram matrix of the other factor. Lin takes 1, but then the
+    unit of the data would make a difference.
 
     Parameters
     ----------
-    max_steps : the most gradient steps in a half-step.
-    beta : the factor by which the search shortens α, or by whose inverse it lengthens α.
+    max_steps : int, default 20
+        The most gradient steps in a half-step.
+    beta : float, default 0.1
+        The factor by which the search shortens α, or by whose inverse it lengthens α. The name is Lin's, and has
+        nothing to do with the β of a divergence.
+
+    Examples
+    --------
+    >>> from replication import nmf
+    >>> nmf.factorize([[1, 2], [3, 6]], 1, "projected-gradient:max_steps=5").relative_error < 1e-3
+    True
     """
 
     max_steps: int = 20

@@ -17,11 +17,12 @@ BALANCING_INTERVAL = 5  # The scales of the components are balanced after every 
 
 @dataclass(frozen=True)
 class Safeguarded:
-    """Takes bold steps, which a term's value and parts alone cannot guarantee, and keeps only those that descend.
+    """Takes long steps that are not sure to descend, and keeps only those that do.
 
-    After each half-step a factor moves on by a share of its last change. If an epoch raises the objective, the solver
-    returns to its best pair and drops that momentum. If the objective rises again, it shortens the steps. It yields
-    its best pair, so its history never rises. It works in float64.
+    A term gives only its value and its gradient, from which no safe step length follows. After each half-step the
+    factor is extrapolated by a share of its last change. If an epoch raises the objective, the solver returns to its
+    best pair and drops that momentum. If the objective rises again, it shortens the steps. It yields its best pair, so
+    its history never rises. It works in float64.
     """
 
     monotone: ClassVar[bool] = True
@@ -77,7 +78,7 @@ def _balanced(problem: Problem, fit: Fit) -> tuple[Fit, np.ndarray] | None:
     movable = (of_W > 0) & (of_H > 0) & (np.arange(len(H)) >= problem.fixed_columns)
     if not movable.any():
         return None
-    scales = np.divide(of_H, of_W, out=np.ones(len(H)), where=movable)[:, None] ** 0.25  # This is exact for squares.
+    scales = np.divide(of_H, of_W, out=np.ones(len(H)), where=movable)[:, None] ** 0.25  # This is exact for L2 costs.
     moved = replace(fit, Wt=frozen(Wt * scales), H=frozen(H / scales), objective=fit.objective - fit.penalty)
     if np.isnan(problem.beta):  # A term as the loss may depend on more than WH.
         moved = problem.loss.score(problem.matrix, moved.Wt, moved.H)

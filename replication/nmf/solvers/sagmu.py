@@ -11,7 +11,10 @@ from replication.nmf.solvers.stochastic import Batch, Schedule, StochasticMU
 
 
 class Table:
-    """The last (p/b, m/b) of each batch, and the means of p and m over all N columns."""
+    """SAGMU's memory: the last gradient of each batch, and their mean over all N columns.
+
+    A gradient is kept as its two parts, p = Whhᵀ and m = vhᵀ, each divided by the size of the batch.
+    """
 
     def __init__(self, W: np.ndarray, N: int) -> None:
         self.N = N
@@ -33,10 +36,40 @@ class Table:
 
 @dataclass(frozen=True, kw_only=True)
 class SAGMU(StochasticMU[Table]):
-    """P = (m + pⱼ)/b + Σ mₗ/N and Q = (p + mⱼ)/b + Σ pₗ/N, where (pⱼ, mⱼ) is the table's entry for batch j.
+    """Kasai's stochastic multiplicative update with gradient averaging, the solver "sagmu".
 
-    Batches keep their members. The first epoch is SMU and fills the table, which takes 2MK⌈N/b⌉ numbers. It takes the
-    settings of `StochasticMU`.
+    The N columns are cut once into batches of b, and a table keeps the last gradient of each batch. A step on batch j,
+    with the columns v and their coefficients h, updates h as `SMU` does and then sets::
+
+        W ← W ⊙ (1 − α + α P ⊘ Q)
+        P = (m + pⱼ)/b + Σ mₗ/N
+        Q = (p + mⱼ)/b + Σ pₗ/N
+
+    Here p = Whhᵀ and m = vhᵀ, so that p − m is the batch's gradient in W. (pⱼ, mⱼ) is the table's entry for batch j,
+    which (p, m) then replaces, and the sums run over all entries. The first epoch is SMU and fills the table, which
+    takes 2MK⌈N/b⌉ numbers.
+
+    Parameters
+    ----------
+    batch_size : int, default 20
+        b, the number of columns in a step.
+    sampling : {"shuffle", "cyclic", "uniform"}, default "shuffle"
+        The order of the batches: a new one for each pass, always the same, or draws with replacement.
+    step_ratio : float, default 1
+        The first α. A value above 1 is our extension, which `StochasticMU` describes.
+    decay : float, default 1
+        The factor by which α is multiplied after each epoch.
+    h_repeats : int, default 1
+        The number of updates of h in a step.
+    even_batches : bool, default False
+        Whether to share the columns evenly among the batches. Otherwise the last has what is left over.
+
+    Examples
+    --------
+    >>> from replication import datasets, nmf
+    >>> V = datasets.planted(10, 40, 2).matrix
+    >>> nmf.factorize(V, 2, nmf.SAGMU(batch_size=10), max_epochs=20).relative_error < 0.3
+    True
     """
 
     citation: ClassVar[str] = "kasai2018sagmu"

@@ -50,7 +50,7 @@ class SimplexNewton(Majorization):
 def _half_step(
     problem: Problem, name: FactorName, weight: float, Wt: np.ndarray, H: np.ndarray, previous: np.ndarray
 ) -> list[np.ndarray]:
-    """The new Wᵀ or H, and that moved on from `previous`."""
+    """The new Wᵀ or H, and its extrapolation away from `previous`."""
     loss, V = cast(BetaDivergence, problem.loss), cast(LocalStore, problem.matrix.store).matrix
     multiplicative, penalty = MultiplicativeStep.in_factor(problem, name), problem.penalty.on(name)
 

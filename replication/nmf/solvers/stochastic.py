@@ -28,25 +28,77 @@ LONG_STEP_CAVEAT = (
 
 @dataclass(frozen=True)
 class Batch(Generic[Memory]):
-    """What a method knows at one step. The arrays must not be changed."""
+    """What one step of a stochastic multiplicative update is given: b columns of V, and the factors.
+
+    `StochasticMU.estimate` receives it. The arrays must not be changed.
+
+    Attributes
+    ----------
+    number : int
+        The number of the batch, counted from 0 in each pass.
+    columns : ndarray of int, of shape (b,)
+        The positions of its columns in V.
+    v : ndarray or sparse array, of shape (M, b)
+        Those columns of V.
+    h : ndarray of shape (K, b)
+        Their coefficients, which have just been updated.
+    W : ndarray of shape (M, K)
+        The present W.
+    memory : object
+        What `StochasticMU.start_epoch` returned for this epoch.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from replication import nmf
+    >>> v, h, W = np.array([[3.0], [4.0]]), np.array([[2.0]]), np.ones((2, 1))
+    >>> p, m = nmf.Batch(number=0, columns=np.array([0]), v=v, h=h, W=W, memory=None).sums()
+    >>> p.tolist(), m.tolist()
+    ([[4.0], [4.0]], [[6.0], [8.0]])
+    """
 
     number: int
-    columns: np.ndarray  # These are the b indices of the batch's columns.
-    v: Entries  # This is V[:, columns], of shape (M, b).
-    h: np.ndarray  # These are the coefficients of v, of shape (K, b), and they have just been updated.
+    columns: np.ndarray
+    v: Entries
+    h: np.ndarray
     W: np.ndarray
-    memory: Memory  # This is what `start_epoch` returned.
+    memory: Memory
 
     def sums(self) -> Factors:
-        """p = Whhᵀ and m = vhᵀ, as new arrays of W's shape. The batch's gradient in W is p − m."""
+        """Compute the two parts of the batch's gradient in W, which is p − m.
+
+        Returns
+        -------
+        p, m : ndarray of shape (M, K)
+            p = Whhᵀ and m = vhᵀ, as new arrays.
+        """
         return self._terms(self.W, self.h, 1.0)
 
     def means(self) -> Factors:
-        """p/b and m/b."""
+        """Compute the two parts of the batch's gradient in W, for each of its b columns on average.
+
+        Returns
+        -------
+        p, m : ndarray of shape (M, K)
+            Whhᵀ/b and vhᵀ/b, as new arrays.
+        """
         return self.means_at(self.W, self.h)
 
     def means_at(self, W: np.ndarray, h: np.ndarray) -> Factors:
-        """p/b and m/b of the same columns of V at other factors, such as those of a snapshot."""
+        """Compute `means` for the same columns of V at other factors, such as those of a snapshot.
+
+        Parameters
+        ----------
+        W : ndarray of shape (M, K)
+            The other W.
+        h : ndarray of shape (K, b)
+            The other coefficients of these columns.
+
+        Returns
+        -------
+        p, m : ndarray of shape (M, K)
+            Whhᵀ/b and vhᵀ/b, as new arrays.
+        """
         return self._terms(W, h, 1 / len(self.columns))
 
     def _terms(self, W: np.ndarray, h: np.ndarray, weight: float) -> Factors:
@@ -57,21 +109,46 @@ class Batch(Generic[Memory]):
 
 @dataclass(frozen=True, kw_only=True)
 class StochasticMU(ABC, Generic[Memory]):
-    """The base of the stochastic multiplicative updates. A subclass supplies `estimate`, which gives P and Q.
+    """The base class of the stochastic multiplicative updates, which change W after each batch of columns.
 
-    For each batch v of columns, with coefficients h, the loop sets h ← h ⊙ Wᵀv ⊘ WᵀWh and then
-    W ← W ⊙ (1 − α + α P ⊘ Q). A method that remembers something between steps also supplies `start_epoch`.
+    For each batch v of b columns of V, with its coefficients h, the loop sets::
+
+        h ← h ⊙ Wᵀv ⊘ WᵀWh
+        W ← W ⊙ (1 − α + α P ⊘ Q)
+
+    ⊙ and ⊘ act entry by entry, and Q − P estimates the gradient in W. A subclass supplies `estimate`, which gives P and
+    Q. One that remembers something between steps also supplies `start_epoch`. These solvers take only squared error,
+    without a mask, penalties or constraints.
 
     Parameters
     ----------
-    batch_size : columns in a step. Single columns fail on real data, and sparse data needs large batches.
-    sampling : "shuffle" (a new order for each pass), "cyclic" or "uniform" (with replacement).
-    step_ratio : the first α. The papers take it from (0, 1]. **A larger one is our extension**: 1 − α + α P ⊘ Q can
-        then be negative, so it is clipped below at 0.1.
-    decay : ρ, by which α is multiplied after each epoch.
-    h_repeats : updates of h in a step.
-    even_batches : share the columns evenly among the ⌈N/b⌉ batches. Otherwise the last has what is left over, and if
+    batch_size : int, default 20
+        b, the number of columns in a step. Single columns fail on real data, and sparse data needs large batches.
+    sampling : {"shuffle", "cyclic", "uniform"}, default "shuffle"
+        The order of the columns: a new one for each pass, always their own, or draws with replacement.
+    step_ratio : float, default 1
+        The first α. The papers take it from (0, 1]. **A larger one is our extension**: 1 − α + α P ⊘ Q can then be
+        negative, so it is clipped below at 0.1.
+    decay : float, default 1
+        ρ in (0, 1], by which α is multiplied after each epoch.
+    h_repeats : int, default 1
+        The number of updates of h in a step.
+    even_batches : bool, default False
+        Whether to share the columns evenly among the ⌈N/b⌉ batches. Otherwise the last has what is left over, and if
         that is a column or two, its step undoes much of the epoch's work.
+
+    Examples
+    --------
+    This is SMU with half its step:
+
+    >>> from replication import datasets, nmf
+    >>> class DampedSMU(nmf.StochasticMU):
+    ...     def estimate(self, batch):
+    ...         p, m = batch.sums()
+    ...         return m + p, 2 * p
+    >>> V = datasets.planted(10, 40, 2).matrix
+    >>> nmf.factorize(V, 2, DampedSMU(batch_size=10), max_epochs=20).relative_error < 0.3
+    True
     """
 
     batch_size: int = 20
@@ -104,10 +181,36 @@ class StochasticMU(ABC, Generic[Memory]):
 
     @abstractmethod
     def estimate(self, batch: Batch[Memory]) -> Factors:
-        """P ≥ 0 and Q > 0, both of W's shape, such that Q − P estimates the gradient in W."""
+        """Estimate the gradient in W from one batch, as Q − P.
+
+        Parameters
+        ----------
+        batch : Batch
+            The columns of this step, with the factors.
+
+        Returns
+        -------
+        P, Q : ndarray of shape (M, K)
+            The two parts, with P ≥ 0 and Q > 0.
+        """
 
     def start_epoch(self, problem: Problem, W: np.ndarray, H: np.ndarray, memory: Memory | None) -> Memory:
-        """What this epoch's batches will carry as `memory`, given the last epoch's. At first that is None."""
+        """Prepare what the method remembers during an epoch, such as a snapshot.
+
+        Parameters
+        ----------
+        problem : Problem
+            The problem, through which V can be read.
+        W, H : ndarray
+            The factors as the epoch starts, of shapes (M, K) and (K, N). The loop changes them, so copy what you keep.
+        memory : object or None
+            What this method returned for the last epoch, or None before the first.
+
+        Returns
+        -------
+        object
+            What each batch of this epoch carries as its `memory`. By default it is the `memory` that was given.
+        """
         return cast(Memory, memory)
 
     def iterates(

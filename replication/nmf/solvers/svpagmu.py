@@ -56,14 +56,51 @@ class _SwitchedWeight(StochasticMU[Memory]):
 
 @dataclass(frozen=True, kw_only=True)
 class SVPAGMU(_SwitchedWeight[Snapshot], SVRMU):
-    """Shi and Bai's update, **as we reconstruct it**: our copy of the paper lacks its equations and settings.
+    """Shi and Bai's stochastic update as we reconstruct it, the solver "svpagmu".
 
-    It is `SVRMU` with the sampled terms weighted by c = θ/N:
+    It is `SVRMU` with the sampled terms weighted by c = θ/N. A step on a batch v of b of the N columns, with
+    coefficients h, updates h as `SMU` does and then sets::
 
-    P = c(m + p̃)/b + VH̃ᵀ/N and Q = c(p + m̃)/b + W̃H̃H̃ᵀ/N.
+        W ← W ⊙ (1 − α + α P ⊘ Q)
+        P = c(m + p̃)/b + VH̃ᵀ/N
+        Q = c(p + m̃)/b + W̃H̃H̃ᵀ/N
 
-    c is `theta_max` if ‖g₁ − g₂‖ < `epsilon` ‖g₂‖, and otherwise `theta_min`. A small c lengthens the step, and can
-    diverge.
+    Here p = Whhᵀ and m = vhᵀ, and a tilde marks the snapshot from the start of the epoch. c switches between two
+    values, by how far the batch's gradient g₁ = (p − m)/b is from its gradient at the snapshot, g₂ = (p̃ − m̃)/b.
+
+    Parameters
+    ----------
+    batch_size : int, default 20
+        b, the number of columns in a step.
+    sampling : {"shuffle", "cyclic", "uniform"}, default "shuffle"
+        The order of the columns: a new one for each pass, always their own, or draws with replacement.
+    step_ratio : float, default 1
+        The first α. A value above 1 is our extension, which `StochasticMU` describes.
+    decay : float, default 0.99
+        The factor by which α is multiplied after each epoch.
+    h_repeats : int, default 1
+        The number of updates of h in a step.
+    even_batches : bool, default False
+        Whether to share the columns evenly among the batches. Otherwise the last has what is left over.
+    passes : int, default 1
+        The number of passes over the data in an epoch, which all use one snapshot.
+    theta_min : float, default 0.8
+        The weight c = θ/N where ‖g₁ − g₂‖ ≥ ε‖g₂‖. A small c lengthens the step, and can diverge.
+    theta_max : float, default 1
+        The weight c where ‖g₁ − g₂‖ < ε‖g₂‖. It lies between `theta_min` and 1.
+    epsilon : float, default 1
+        ε, the threshold of that test.
+
+    Warnings
+    --------
+    Our copy of the paper lacks its equations and settings. Do not cite these formulas as the authors' own.
+
+    Examples
+    --------
+    >>> from replication import datasets, nmf
+    >>> V = datasets.planted(10, 40, 2).matrix
+    >>> nmf.factorize(V, 2, nmf.SVPAGMU(batch_size=10, theta_min=0.5), max_epochs=20).relative_error < 0.3
+    True
     """
 
     decay: float = 0.99
@@ -80,10 +117,27 @@ class SVPAGMU(_SwitchedWeight[Snapshot], SVRMU):
 
 @dataclass(frozen=True, kw_only=True)
 class TableSVPAGMU(_SwitchedWeight[Table], SAGMU):
-    """Our second reading of SVPAGMU keeps SVAG's table in place of the snapshot. It is `SAGMU` with the weight c."""
+    """Our second reading of SVPAGMU, which keeps SVAG's table of gradients in place of the snapshot.
+
+    It is `SAGMU` with the sampled terms weighted by c = θ/N. c switches as in `SVPAGMU`, with g₂ taken from the table.
+
+    Parameters
+    ----------
+    batch_size, sampling, step_ratio, decay, h_repeats, even_batches, theta_min, theta_max, epsilon
+        The settings of `SVPAGMU`, with the same defaults.
+    passes : int, default 1
+        It must be 1. Without a snapshot an epoch is always one pass, but both readings take the same settings.
+
+    Examples
+    --------
+    >>> from replication import datasets, nmf
+    >>> V = datasets.planted(10, 40, 2).matrix
+    >>> nmf.factorize(V, 2, nmf.solvers.TableSVPAGMU(batch_size=10), max_epochs=20).relative_error < 0.3
+    True
+    """
 
     decay: float = 0.99
-    passes: int = 1  # Both readings take the same settings, but without a snapshot an epoch is always one pass.
+    passes: int = 1
 
     def __post_init__(self) -> None:
         super().__post_init__()

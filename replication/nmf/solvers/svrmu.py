@@ -23,9 +23,41 @@ class Snapshot:
 
 @dataclass(frozen=True, kw_only=True)
 class SVRMU(StochasticMU[Snapshot]):
-    """P = (m + p̃)/b + VH̃ᵀ/N and Q = (p + m̃)/b + W̃H̃H̃ᵀ/N, where a tilde marks the snapshot.
+    """Kasai's stochastic variance-reduced multiplicative update, the solver "svrmu".
 
-    It takes the settings of `StochasticMU`, and `passes`: the passes over the data under one snapshot.
+    Each epoch starts by keeping a snapshot (W̃, H̃) of the factors, and the full gradient there. A step on a batch v of b
+    of the N columns, with coefficients h, updates h as `SMU` does and then sets::
+
+        W ← W ⊙ (1 − α + α P ⊘ Q)
+        P = (m + p̃)/b + VH̃ᵀ/N
+        Q = (p + m̃)/b + W̃H̃H̃ᵀ/N
+
+    Here p = Whhᵀ and m = vhᵀ, so that p − m is the batch's gradient in W. p̃ and m̃ are the same at the snapshot. Q − P
+    is thus the batch's mean gradient, less its value at the snapshot, plus the full mean gradient at the snapshot.
+
+    Parameters
+    ----------
+    batch_size : int, default 20
+        b, the number of columns in a step.
+    sampling : {"shuffle", "cyclic", "uniform"}, default "shuffle"
+        The order of the columns: a new one for each pass, always their own, or draws with replacement.
+    step_ratio : float, default 1
+        The first α. A value above 1 is our extension, which `StochasticMU` describes.
+    decay : float, default 1
+        The factor by which α is multiplied after each epoch.
+    h_repeats : int, default 1
+        The number of updates of h in a step.
+    even_batches : bool, default False
+        Whether to share the columns evenly among the batches. Otherwise the last has what is left over.
+    passes : int, default 1
+        The number of passes over the data in an epoch, which all use one snapshot.
+
+    Examples
+    --------
+    >>> from replication import datasets, nmf
+    >>> V = datasets.planted(10, 40, 2).matrix
+    >>> nmf.factorize(V, 2, nmf.SVRMU(batch_size=10, passes=2), max_epochs=20).relative_error < 0.3
+    True
     """
 
     passes: int = 1

@@ -31,7 +31,10 @@ class Pair(NamedTuple):
 
 @dataclass
 class Pace:
-    """How boldly the next epoch goes, by the successes and failures of those before."""
+    """The momentum and the damping of the next epoch, adapted to whether the earlier ones lowered the objective.
+
+    A gentle epoch takes multiplicative steps, which are short but safe, in place of coordinate descent.
+    """
 
     epochs: int = 0
     streak: int = 0  # These are the epochs since the last failure.
@@ -47,7 +50,7 @@ class Pace:
         self.damping = max(1.0, self.damping / 1.05)
 
     def failed(self) -> None:
-        """The momentum takes the blame if there was any. Otherwise the steps shorten, and a gentle one is next."""
+        """Lower the momentum if the failed epoch had any. Otherwise shorten the steps, and switch their kind."""
         if self.streak:
             self.momentum, self.most_momentum = max(self.momentum / 1.5, 0.1), self.momentum
         else:
@@ -72,12 +75,12 @@ def _is_reweighted_squared_error(problem: Problem, start: Pair) -> bool:
 
 @dataclass(frozen=True)
 class MultiplicativeSteps:
-    """Those of `Majorization`, on the summed parts of the loss and the terms."""
+    """The steps of `Majorization`, on the summed parts of the loss and the terms."""
 
     problem: Problem
 
     def epoch(self, pace: Pace, last: Pair, ahead: Pair) -> tuple[Pair, Pair, Fit]:
-        """The new pair, that moved on from the last one, and a scored pair."""
+        """One epoch from the extrapolated pair `ahead`. It returns the new pair, its extrapolation, and a fit."""
         H, H_ahead = self._half_step(pace, "H", ahead, last.H)
         Wt, Wt_ahead = self._half_step(pace, "W", Pair(ahead.Wt, H_ahead), last.Wt)
         self.problem.reads.columns += self.problem.shape[1]
@@ -130,7 +133,7 @@ class QuadraticSteps:
     rng: np.random.Generator
 
     def epoch(self, pace: Pace, last: Pair, ahead: Pair) -> tuple[Pair, Pair, Fit]:
-        """The new pair, that moved on from the last one, and a scored pair."""
+        """One epoch from the extrapolated pair `ahead`. It returns the new pair, its extrapolation, and a fit."""
         problem, V = self.problem, self.problem.matrix.whole
         momentum = pace.momentum if pace.streak and not pace.is_gentle else 0.0
         is_term = isinstance(problem.loss, TermLoss)

@@ -14,9 +14,27 @@ from replication.nmf.term import Parts, Term
 
 @dataclass(frozen=True)
 class Graph(Term):
-    """½λ tr(H(D − A)Hᵀ), where λ is `weight`, A is the graph of the columns, and the diagonal D holds A's row sums.
+    """The term "graph", which gives neighbouring columns of V similar coefficients (Cai, He, Han and Huang, 2011).
 
-    A joins each column to its nearest `neighbours` with a 1, unless you bring your own `adjacency`.
+    Its value is ½λ tr(H(D − A)Hᵀ), where A is the adjacency matrix of a graph on the columns, and the diagonal matrix D
+    holds A's row sums. The parts of its gradient in H are P = λHA and Q = λHD.
+
+    Parameters
+    ----------
+    weight : float, default 100
+        λ. The default suits columns of unit length.
+    neighbours : int, default 5
+        A joins each column to this many nearest ones with a 1, and is then made symmetric.
+    adjacency : array_like or sparse matrix, of shape (N, N), optional
+        A symmetric and nonnegative A of your own, in place of the graph of nearest neighbours.
+
+    Examples
+    --------
+    >>> from replication import nmf
+    >>> from replication.nmf.terms.graph import Graph
+    >>> chain = Graph(weight=1, adjacency=[[0, 1, 0], [1, 0, 1], [0, 1, 0]])
+    >>> nmf.factorize([[4, 1, 2], [1, 5, 2]], 2, "mu", terms=[chain], l2=(1, 1), max_epochs=5).H.shape
+    (2, 3)
     """
 
     weight: float = 100.0

@@ -12,7 +12,17 @@ SMOOTHING = 1e-6  # This share of a column's length rounds off the corner that i
 
 @dataclass(frozen=True)
 class L21(Term):
-    """The loss Σⱼ ‖vⱼ − Whⱼ‖. Its gradient is that of squared error with the weight 1/‖vⱼ − Whⱼ‖ on column j."""
+    """The loss "l21", for data in which some columns are outliers (Kong, Ding and Huang, 2011).
+
+    Its value is Σⱼ ‖vⱼ − Whⱼ‖, over the columns vⱼ of V and hⱼ of H. Its gradient is that of squared error with the
+    weight 1/‖vⱼ − Whⱼ‖ on column j. It has no settings.
+
+    Examples
+    --------
+    >>> from replication import nmf
+    >>> nmf.factorize([[4, 1, 2], [1, 5, 2]], 1, "mu", loss="l21", max_epochs=5).loss
+    'l21'
+    """
 
     _squared_lengths: Any = field(default=None, repr=False, compare=False)  # `prepared` supplies these.
 

@@ -12,9 +12,23 @@ from replication.nmf.term import Parts, Term
 
 @dataclass(frozen=True)
 class MinVolume(Term):
-    """½λ log det(I + WᵀW/δ), with λ = `weight`·‖V‖² and δ = `delta`·‖V‖²/N, so that V's unit plays no part.
+    """The term "min-volume", which draws the columns of W tightly around the data (Leplat, Ang and Gillis, 2019).
 
-    That is the paper's ½λ log det(WᵀW + δI), less a constant that makes it nonnegative. Use it with `sum_to_one`.
+    Its value is ½λ log det(I + WᵀW/δ). That is the paper's ½λ log det(WᵀW + δI), less a constant that makes it
+    nonnegative. λ and δ are stated relative to V, so that its unit plays no part. Use the term with `sum_to_one`.
+
+    Parameters
+    ----------
+    weight : float, default 0.001
+        λ is this times ‖V‖².
+    delta : float, default 0.01
+        δ is this times ‖V‖²/N.
+
+    Examples
+    --------
+    >>> from replication import nmf
+    >>> nmf.factorize([[4, 1, 2], [1, 5, 2]], 2, "mu", terms=["min-volume"], l2=(0, 1), max_epochs=5).terms
+    ('min-volume:weight=0.001,delta=0.01',)
     """
 
     weight: float = 0.001

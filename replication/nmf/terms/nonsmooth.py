@@ -16,7 +16,21 @@ KL = BetaDivergence(beta=1.0, size=0.0)
 
 @dataclass(frozen=True)
 class Nonsmooth(Term):
-    """The Kullback–Leibler divergence of V and WSH, with S = (1 − θ)I + θ/K. At θ = 0 it is `loss="kl"`."""
+    """The loss "nonsmooth", which makes both factors sparse (Pascual-Montano et al., 2006).
+
+    Its value is the Kullback–Leibler divergence of V and WSH, with the K×K smoothing matrix S = (1 − θ)I + θ/K.
+
+    Parameters
+    ----------
+    theta : float, default 0.5
+        θ, from 0 to 1. At 0 the loss is "kl".
+
+    Examples
+    --------
+    >>> from replication import nmf
+    >>> nmf.factorize([[4, 1, 2], [1, 5, 2]], 2, "mu", loss="nonsmooth:theta=0.3", max_epochs=5).loss
+    'nonsmooth:theta=0.3'
+    """
 
     theta: float = 0.5
 

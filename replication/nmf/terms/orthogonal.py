@@ -12,7 +12,21 @@ from replication.nmf.term import Parts, Term
 
 @dataclass(frozen=True)
 class Orthogonal(Term):
-    """¼λ‖HHᵀ − I‖², where λ is `weight`."""
+    """The term "orthogonal", under which each column tends to use one component.
+
+    Its value is ¼λ‖HHᵀ − I‖². It is a penalty in place of the constraint of Ding, Li, Peng and Park (2006).
+
+    Parameters
+    ----------
+    weight : float, default 1
+        λ.
+
+    Examples
+    --------
+    >>> from replication import nmf
+    >>> nmf.factorize([[4, 1, 2], [1, 5, 2]], 2, "mu", terms=["orthogonal:weight=2"], max_epochs=5).terms
+    ('orthogonal:weight=2',)
+    """
 
     weight: float = 1.0
 

@@ -13,7 +13,22 @@ from replication.nmf.term import Parts, Term
 
 @dataclass(frozen=True)
 class Symmetric(Term):
-    """½λ‖W − Hᵀ‖², where λ is `weight`."""
+    """The term "symmetric", under which a square matrix of similarities becomes about HᵀH (Kuang, Ding and Park, 2012).
+
+    Its value is ½λ‖W − Hᵀ‖².
+
+    Parameters
+    ----------
+    weight : float, default 1
+        λ.
+
+    Examples
+    --------
+    >>> from replication import nmf
+    >>> result = nmf.factorize([[1, 2], [2, 4]], 1, "mu", terms=["symmetric"])
+    >>> result.H.round(1)
+    array([[1., 2.]])
+    """
 
     weight: float = 1.0
 
