@@ -46,12 +46,12 @@ def move(
 
 
 @inner_kernel
-def _newton(L: np.ndarray, index: np.ndarray, g: np.ndarray, beta: np.ndarray, multiplier: float) -> tuple:
-    """The step to the minimum over the free variables that keeps βᵀx, and the multiplier there."""
+def _newton(L: np.ndarray, index: np.ndarray, g: np.ndarray, equality_row: np.ndarray, multiplier: float) -> tuple:
+    """The step to the minimum over the free variables that keeps the equality, and the multiplier there."""
     d, u, involved = np.empty(len(index)), np.empty(len(index)), 0
     for p, i in enumerate(index):
-        d[p], u[p] = -(g[i] + multiplier * beta[i]), beta[i]
-        involved += beta[i] != 0
+        d[p], u[p] = -(g[i] + multiplier * equality_row[i]), equality_row[i]
+        involved += equality_row[i] != 0
     forward(L, d)
     if involved:
         forward(L, u)
@@ -62,7 +62,7 @@ def _newton(L: np.ndarray, index: np.ndarray, g: np.ndarray, beta: np.ndarray, m
     backward(L, d)
     if involved == 1:  # the equality pins that variable, and rounding must not push it over a bound
         for p, i in enumerate(index):
-            d[p] *= beta[i] == 0
+            d[p] *= equality_row[i] == 0
     return d, multiplier
 
 
@@ -164,7 +164,7 @@ def descend(
     b: np.ndarray,
     lower: np.ndarray,
     upper: np.ndarray,
-    beta: np.ndarray,
+    equality_row: np.ndarray,
     M: np.ndarray,
     x: np.ndarray,
     L: np.ndarray,
@@ -177,9 +177,9 @@ def descend(
 ) -> tuple[int, int, float]:
     """Free up to `steps` variables. x, L, free[:count] and `barred` change in place. Returns (state, count, λ).
 
-    L is the factor of M. Without an equality, β is zero and M is A. With one, M is A plus a multiple of ββᵀ: that
-    changes no step that keeps βᵀx, and makes every flat direction keep it. `barred` marks the variables that have been
-    tried in vain since the last progress.
+    L is the Cholesky factor of M on the free variables. Without an equality, `equality_row` e is zero and M is A. With
+    one, M is A plus a multiple of eeᵀ: that changes no step that keeps eᵀx, and makes every flat direction keep it.
+    `barred` marks the variables that have been tried in vain since the last progress.
     """
     n = len(x)
     root, slope, own_terms, excluded = np.empty(n), np.empty(n), np.empty(n), np.empty(n, np.bool_)
@@ -190,13 +190,13 @@ def descend(
     for step in range(steps + 1):
         # Go to the minimum over the free variables, and fix each one that meets a bound on the way.
         while count:
-            d, updated = _newton(L, free[:count], g, beta, multiplier)
+            d, updated = _newton(L, free[:count], g, equality_row, multiplier)
             if abs(updated) > JUMP * abs(multiplier):
                 multiplier = updated
-                d, updated = _newton(L, free[:count], g, beta, multiplier)
-            while abs(multiplier) > JUMP * abs(updated):  # the rounding of the old λβ has swamped g
+                d, updated = _newton(L, free[:count], g, equality_row, multiplier)
+            while abs(multiplier) > JUMP * abs(updated):  # The rounding of the old λe has swamped g.
                 multiplier, g = updated, gradient_and_coupling(A, b, x)[0]
-                d, updated = _newton(L, free[:count], g, beta, multiplier)
+                d, updated = _newton(L, free[:count], g, equality_row, multiplier)
             multiplier = updated
             length, blocker = first_bound(x, lower, upper, free, d, 1.0)
             move(x, lower, upper, free, d, length, blocker)
@@ -206,8 +206,8 @@ def descend(
             if blocker < 0:
                 break
             for i in free[:count]:  # what is left of the gradient after a part of the Newton step
-                g[i] = (1 - length) * (g[i] + multiplier * beta[i]) - multiplier * beta[i]
-            if free[blocker] == newest:  # it left at once, so its slope was rounding
+                g[i] = (1 - length) * (g[i] + multiplier * equality_row[i]) - multiplier * equality_row[i]
+            if free[blocker] == newest:  # It went straight back to a bound, so its slope was only rounding error.
                 barred[newest], newest = True, -1
             drop(L, free, count, np.full(1, blocker))
             count -= 1
@@ -220,7 +220,7 @@ def descend(
 
         g, coupling = gradient_and_coupling(A, b, x)
         for i in range(n):
-            slope[i], own_terms[i] = g[i] + multiplier * beta[i], abs(b[i]) + abs(multiplier * beta[i])
+            slope[i], own_terms[i] = g[i] + multiplier * equality_row[i], abs(b[i]) + abs(multiplier * equality_row[i])
             excluded[i] = barred[i]
         for i in free[:count]:
             excluded[i] = True

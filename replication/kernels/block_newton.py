@@ -250,7 +250,7 @@ class Scores(NamedTuple):
 def half_step(
     V: Slices, F: Operand, X: np.ndarray, previous: np.ndarray, components: np.ndarray, step: Step, scored: bool
 ) -> tuple[np.ndarray, np.ndarray, Scores]:
-    """X after steps in `components`, that moved on from `previous`, and, if `scored`, the scores of the former."""
+    """Step in `components`. Returns the new X, its extrapolation away from `previous`, and its scores if `scored`."""
     new, ahead, parts = np.empty_like(X), np.empty_like(X), {}
     totals = np.zeros(len(X)) if step.sums_Q else F.totals
     least = LEAST_SHARE[X.itemsize], LEAST_Y[X.itemsize] ** (1 / max(1 - step.beta, 1))

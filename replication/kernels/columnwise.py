@@ -1,4 +1,4 @@
-"""Many small QPs, min ½xᵀGx − βᵀx over x ≥ 0, where each column β of B may have a matrix G of its own.
+"""Many small QPs, min ½xᵀGx − bᵀx over x ≥ 0, where each column b of B may have a matrix G of its own.
 
 G is a stack of shape (columns, K, K), or (1, K, K) if all columns share it. All work is in float64.
 """

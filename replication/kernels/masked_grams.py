@@ -188,7 +188,7 @@ class LineGrams:
         return np.ascontiguousarray(out.T[: self.K])
 
     def sweep(self, B: np.ndarray, X: np.ndarray, sweeps: int, fixed: int = 0, ridge: float = 0.0) -> np.ndarray:
-        """X after shuffled sweeps on ½xᵀ(G + ridge·I)x − βᵀx. Its first `fixed` rows stay as they are."""
+        """X after shuffled sweeps on ½xᵀ(G + ridge·I)x − bᵀx. Its first `fixed` rows stay as they are."""
         B, X = frozen(np.ascontiguousarray(B, self.dtype)), np.array(X, self.dtype, order="C")
         order = orders_of_rows(self.K - fixed, sweeps, shuffled=True) + np.uint32(fixed)
         flops = self.K * (self._flops + 2 * sweeps * X.size)

@@ -119,11 +119,11 @@ def residuals(
 
 
 @kernel
-def extremes(residual: np.ndarray, beta: np.ndarray) -> tuple[float, float]:
-    """The worst residual that asks for a lower λ, and the negative of the worst that asks for a higher one."""
+def extremes(residual: np.ndarray, equality_row: np.ndarray) -> tuple[float, float]:
+    """The worst residual that a lower multiplier λ would reduce, and minus the worst that a higher one would."""
     highest, lowest = 0.0, 0.0
-    for i in range(len(beta)):
-        signed = np.sign(beta[i]) * residual[i]
+    for i in range(len(equality_row)):
+        signed = np.sign(equality_row[i]) * residual[i]
         highest, lowest = max(highest, signed), min(lowest, signed)
     return highest, lowest
 
@@ -133,7 +133,7 @@ def best_multiplier(
     x: np.ndarray,
     gradient: np.ndarray,
     coupling: np.ndarray,
-    beta: np.ndarray,
+    equality_row: np.ndarray,
     b: np.ndarray,
     lower: np.ndarray,
     upper: np.ndarray,
@@ -141,7 +141,7 @@ def best_multiplier(
     curved: np.ndarray,
     forced: float,
 ) -> float:
-    """The λ at which the worst residual that asks for a lower λ equals the worst that asks for a higher one.
+    """The multiplier λ of one equality that makes the worst residual least. The two `extremes` are equal in size there.
 
     It bisects the bit patterns of the floating-point numbers, so it needs no guess at λ's size.
     """
@@ -151,9 +151,9 @@ def best_multiplier(
     best, least = 0.0, np.inf
     while far_enough - too_near > 1:
         for i in range(len(x)):
-            shift[i] = direction * magnitude[0] * beta[i]
+            shift[i] = direction * magnitude[0] * equality_row[i]
         signed = residuals(x, gradient, coupling, shift, shift, b, lower, upper, root, curved, forced)
-        highest, lowest = extremes(signed, beta)
+        highest, lowest = extremes(signed, equality_row)
         if max(highest, -lowest) < least:
             best, least = direction * magnitude[0], max(highest, -lowest)
         if direction == 0:  # the first trial is λ = 0, and tells the sign
@@ -178,7 +178,7 @@ def column_residuals(
     lower: np.ndarray,
     upper: np.ndarray,
 ) -> np.ndarray:
-    """For each column of min ½xᵀGx − βᵀx within the bounds, the largest ratio of a wrong gradient to its terms.
+    """For each column of min ½xᵀGx − bᵀx within the bounds, the largest ratio of a wrong gradient to its terms.
 
     This short form of `residuals` holds for least squares, which is never unbounded, and for an x that lies exactly
     on the bounds that it meets. `root` is √Gᵢᵢ.

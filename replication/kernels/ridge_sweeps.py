@@ -1,4 +1,4 @@
-"""Coordinate descent on nonnegative QPs that share a matrix but for its diagonal: min ½xᵀ(G + diag r)x − βᵀx."""
+"""Coordinate descent on nonnegative QPs that share a matrix but for its diagonal: min ½xᵀ(G + diag r)x − bᵀx."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Coordinate descent on many nonnegative QPs that share one matrix: min ½xᵀGx − βᵀx for each column β of B."""
+"""Coordinate descent on many nonnegative QPs that share one matrix: min ½xᵀGx − bᵀx for each column b of B."""
 
 from functools import lru_cache
 

@@ -1,4 +1,4 @@
-"""Many QPs that share one matrix: min ½xᵀGx − βᵀx over x ≥ 0, for each column β of B.
+"""Many QPs that share one matrix: min ½xᵀGx − bᵀx over x ≥ 0, for each column b of B.
 
 This is least squares in Gram form, with G = CᵀC and B = CᵀD. It is also each half-step of NMF.
 """
@@ -26,7 +26,7 @@ OPERATIONS_PER_BATCH = 1e10  # a fraction of a second, after which Python can no
 
 
 def solve_gram(G: np.ndarray, B: np.ndarray, X0: np.ndarray | None = None) -> np.ndarray:
-    """The exact minimiser of ½xᵀGx − βᵀx over x ≥ 0 for each column β of B, in float64.
+    """The exact minimiser of ½xᵀGx − bᵀx over x ≥ 0 for each column b of B, in float64.
 
     G is (n, n), symmetric and semidefinite, and B is (n, p) with its columns in the range of G. Neither is checked.
     Where G is singular, the positive entries of a solution belong to independent columns of G. X0 ≥ 0, of the shape of
@@ -87,9 +87,9 @@ def _guess(G: np.ndarray, B: np.ndarray) -> np.ndarray:
     return sweep(G, unit, np.maximum(np.linalg.inv(G).astype(np.float32) @ unit, 0), 16)[0]
 
 
-def column_steps(G: np.ndarray, beta: np.ndarray, x: np.ndarray, region: Region) -> Iterator[np.ndarray]:
+def column_steps(G: np.ndarray, b: np.ndarray, x: np.ndarray, region: Region) -> Iterator[np.ndarray]:
     """The exact solver's iterates for one column. For x ≥ 0, the last is positive on independent columns of G only."""
-    problem = region.as_problem(G, -beta, G.diagonal().copy())
+    problem = region.as_problem(G, -b, G.diagonal().copy())
     if not region.is_nonnegative:
         yield from Exact().iterates(problem, x)
         return

@@ -68,13 +68,24 @@ class Problem(Scorer[Point]):
             object.__setattr__(self, "diagonal", frozen(diagonal_of(self.A)))
 
     @cached_property
-    def beta(self) -> np.ndarray | None:
-        """β, if the only equality is βᵀx = β₀."""
+    def equality_row(self) -> np.ndarray | None:
+        """The vector e, if the only equality is eᵀx = t. Otherwise it is None."""
         return self.B[0] if len(self.B) == 1 else None
 
     @cached_property
-    def beta0(self) -> float:
+    def equality_target(self) -> float:
+        """The number t, if the only equality is eᵀx = t. Otherwise it is 0."""
         return float(self.c[0]) if len(self.c) == 1 else 0.0
+
+    @property
+    def beta(self) -> np.ndarray | None:
+        """The name that `equality_row` had in earlier releases."""
+        return self.equality_row
+
+    @property
+    def beta0(self) -> float:
+        """The name that `equality_target` had in earlier releases."""
+        return self.equality_target
 
     @cached_property
     def nearest_zero(self) -> np.ndarray:
@@ -152,9 +163,9 @@ class Problem(Scorer[Point]):
             multipliers: np.ndarray = np.zeros(0)
             shift: np.ndarray = np.zeros(len(self.b))
             shift_terms = shift
-            if self.beta is not None and len(self.b) <= MOST_BISECTED:
-                multipliers = np.array([optimality.best_multiplier(*at_point, self.beta, *self._sizes)])
-                shift = shift_terms = multipliers[0] * self.beta
+            if self.equality_row is not None and len(self.b) <= MOST_BISECTED:
+                multipliers = np.array([optimality.best_multiplier(*at_point, self.equality_row, *self._sizes)])
+                shift = shift_terms = multipliers[0] * self.equality_row
             elif len(self.B):
                 multipliers, shift_terms = self._fitted_multipliers(*at_point)
                 shift = multipliers @ self.B
@@ -190,16 +201,16 @@ class Problem(Scorer[Point]):
         coupling = optimality.bound_on_coupling(x, self.root, self.curved)
         if len(self.B) > 1:
             return self.off_equality(x) <= tol and self._may_be_stationary(x, gradient, coupling, tol)
-        if self.beta is None:
+        if self.equality_row is None:
             shift = np.zeros(len(x))
             residuals = optimality.residuals(x, gradient, coupling, shift, shift, *self._sizes)
             return not np.abs(residuals).max(initial=0) > tol
         # No λ can succeed if a guess at it is too high for one variable and too low for another.
         with np.errstate(all="ignore"):
-            weights = self.room(x) * np.sign(self.beta)
-            shift = -(weights @ gradient) / (weights @ self.beta or 1.0) * self.beta
+            weights = self.room(x) * np.sign(self.equality_row)
+            shift = -(weights @ gradient) / (weights @ self.equality_row or 1.0) * self.equality_row
         residuals = optimality.residuals(x, gradient, coupling, shift, shift, *self._sizes)
-        highest, lowest = optimality.extremes(residuals, self.beta)
+        highest, lowest = optimality.extremes(residuals, self.equality_row)
         return not (highest > tol and -lowest > tol)
 
     def _may_be_stationary(self, x: np.ndarray, gradient: np.ndarray, coupling: np.ndarray, tol: float) -> bool:

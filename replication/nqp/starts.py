@@ -26,8 +26,8 @@ def onto_equality(problem: Problem, x: np.ndarray, only_free: bool = False) -> n
     if only_free:
         resting = (x == lower) | (x == upper)
         lower, upper = np.where(resting, x, lower), np.where(resting, x, upper)
-    if problem.beta is not None:
-        return _onto_one(problem, problem.beta, x, lower, upper)
+    if problem.equality_row is not None:
+        return _onto_one(problem, problem.equality_row, x, lower, upper)
     given = problem.B, problem.c, lower, upper
     x = project(x, *given, problem.root)
     if only_free or problem.off_equality(x) <= 1e-12:
@@ -38,13 +38,17 @@ def onto_equality(problem: Problem, x: np.ndarray, only_free: bool = False) -> n
     return project(x, *given, problem.root * np.where(weights > 0, weights, 1))
 
 
-def _onto_one(problem: Problem, beta: np.ndarray, x: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+def _onto_one(
+    problem: Problem, equality_row: np.ndarray, x: np.ndarray, lower: np.ndarray, upper: np.ndarray
+) -> np.ndarray:
     """No entry comes to rest on a bound unless the equality demands it, so a multiplicative update can go on."""
-    gap = problem.beta0 - beta @ x
+    gap = problem.equality_target - equality_row @ x
     room = problem.room(x)
-    if abs(gap) < 1e-6 * (reach := np.abs(beta) @ room):  # the gap is rounding, so entries at a bound stay there
-        return x + np.sign(beta) * room * (gap / reach)
-    pull = np.sign(gap) * beta  # positive for the variables that close the gap by rising
+    if abs(gap) < 1e-6 * (
+        reach := np.abs(equality_row) @ room
+    ):  # the gap is rounding, so entries at a bound stay there
+        return x + np.sign(equality_row) * room * (gap / reach)
+    pull = np.sign(gap) * equality_row  # positive for the variables that close the gap by rising
     corner = np.where(pull > 0, upper, np.where(pull < 0, lower, x))  # of the box: it closes the gap furthest
     with np.errstate(over="ignore"):
         unlimited = (pull * corner > 0) & (pull * (corner - x) * EPS > abs(gap))
@@ -55,5 +59,8 @@ def _onto_one(problem: Problem, beta: np.ndarray, x: np.ndarray, lower: np.ndarr
     span = pull @ (corner - x)
     if span <= abs(gap) * (1 - 1e-14):
         return corner
-    share_of_x, share_of_corner = max(np.sign(gap) * (beta @ corner - problem.beta0), 0) / span, abs(gap) / span
+    share_of_x, share_of_corner = (
+        max(np.sign(gap) * (equality_row @ corner - problem.equality_target), 0) / span,
+        abs(gap) / span,
+    )
     return np.clip(np.where(pull == 0, x, share_of_x * x + share_of_corner * corner), lower, upper)

@@ -25,7 +25,7 @@ tolerances = [0.1]
 budget = { epochs = 5, seconds = 0.01 }
 tuning = { trials = 2, seeds = 1 }
 data.small = { source = "planted:rows=20,columns=30,rank=2,noise=0.1", rank = 2 }
-solver.mine = { use = "mine.py:Momentum", tune = { beta = [0.1, 0.5] } }
+solver.mine = { use = "mine.py:Momentum", tune = { momentum = [0.1, 0.5] } }
 solver.mu.use = "mu"
 solver.peer.use = "sklearn-cd"
 """

@@ -107,10 +107,10 @@ def test_a_finished_half_step_is_the_least_squares_solution(solver):
 def test_ipalm_follows_its_equations():
     W = W_old = W0
     H = H_old = H0
-    for beta in (0, 1 / 4, 2 / 5, 0.45):
-        Y = H + beta * (H - H_old)
+    for inertia in (0, 1 / 4, 2 / 5, 0.45):
+        Y = H + inertia * (H - H_old)
         H_old, H = H, np.maximum(Y - W.T @ (W @ Y - V) / np.linalg.norm(W, 2) ** 2, 0)
-        Y = W + beta * (W - W_old)
+        Y = W + inertia * (W - W_old)
         W_old, W = W, np.maximum(Y - (Y @ H - V) @ H.T / np.linalg.norm(H, 2) ** 2, 0)
     assert_factors(run("ipalm:max_inertia=0.45"), W, H)
 

@@ -188,7 +188,7 @@ class Derived(Released, nqp.MU):
 def test_a_users_solver_is_given_no_form_that_it_has_not_asked_for(kind):
     solver, A, b = kind(), laplacian(2), -np.ones(4)
     nqp.solve(A, b, solver, lower=np.zeros(4), equality=([[1, 2, 3, 4], [2, 4, 6, 8]], [1, 2]))
-    assert type(solver.problem.A) is np.ndarray and solver.problem.beta.tolist() == [1, 2, 3, 4]
+    assert type(solver.problem.A) is np.ndarray and solver.problem.equality_row.tolist() == [1, 2, 3, 4]
     for arguments, message in (
         ({"A": aslinearoperator(A)}, "needs the entries"),
         ({"lower": -1}, "lower bound other than 0"),

@@ -169,12 +169,12 @@ def test_a_lower_bound_gives_the_iterates_of_the_shifted_problem(solver):
 @given(seeds)
 def test_the_multiplicative_update_keeps_any_finite_bounds_and_an_equality_and_descends(seed):
     p, seen = draw(seed), []
-    p.lower, beta = np.maximum(p.lower, p.rng.choice([-2, -1e21])), p.rng.choice([-1.0, 1, 2], len(p.b))
+    p.lower, row = np.maximum(p.lower, p.rng.choice([-2, -1e21])), p.rng.choice([-1.0, 1, 2], len(p.b))
     p.b, p.upper = p.A @ p.rng.standard_normal(len(p.b)), np.minimum(p.upper, 3)
-    target = beta @ (np.maximum(p.lower, -1) + p.upper) / 2
-    s = solve(p, solver="mu", equality=(beta, target), max_iter=8, tol=0, callback=lambda now: seen.append(now.x))
+    target = row @ (np.maximum(p.lower, -1) + p.upper) / 2
+    s = solve(p, solver="mu", equality=(row, target), max_iter=8, tol=0, callback=lambda now: seen.append(now.x))
     assert seen and all((x >= p.lower).all() and (x <= p.upper).all() for x in seen)
-    np.testing.assert_allclose(np.array(seen) @ beta, target, atol=1e-9)
+    np.testing.assert_allclose(np.array(seen) @ row, target, atol=1e-9)
     assert (np.diff(s.history.objective) <= 1e-9 * (1 + np.abs(s.history.objective).max())).all()
 
 

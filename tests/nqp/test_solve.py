@@ -46,12 +46,12 @@ def test_the_exact_solver_meets_kkt(problem):
 @given(problems(largest=50))
 def test_the_exact_solver_meets_kkt_on_an_equality(problem):
     A, b, upper, rng = problem
-    beta = rng.integers(-1, 3, len(b)).astype(float)
-    beta0 = beta @ np.minimum(rng.random(len(b)), upper)
-    s = nqp.solve(A, b, upper=upper, equality=(beta, beta0), tol=0)
-    assert s.feasible and beta @ s.x == pytest.approx(beta0, abs=1e-9 * (1 + s.x.sum()))
+    row = rng.integers(-1, 3, len(b)).astype(float)
+    target = row @ np.minimum(rng.random(len(b)), upper)
+    s = nqp.solve(A, b, upper=upper, equality=(row, target), tol=0)
+    assert s.feasible and row @ s.x == pytest.approx(target, abs=1e-9 * (1 + s.x.sum()))
     assert s.kkt_residual < 1e-7
-    assert_kkt(A, b, upper, s.x, s.multiplier * beta)
+    assert_kkt(A, b, upper, s.x, s.multiplier * row)
 
 
 @given(problems(), st.sampled_from(["mu", "mu-nonneg", "pgd", "eg"]))
@@ -69,10 +69,10 @@ def test_iterates_stay_feasible_and_descend(problem, solver):
 @given(problems(largest=12))
 def test_the_multiplicative_update_keeps_an_equality_and_descends(problem):
     A, b, upper, rng = problem
-    beta = rng.choice([-1.0, 1, 2], len(b))
-    beta0, seen = beta @ np.minimum(rng.random(len(b)), upper / 2), []
-    s = nqp.solve(A, b, "mu", upper=upper, equality=(beta, beta0), max_iter=20, tol=0, callback=seen.append)
-    assert len(seen) == 20 and all(abs(beta @ p.x - beta0) <= 1e-9 * (1 + p.x.sum()) for p in seen)
+    row = rng.choice([-1.0, 1, 2], len(b))
+    target, seen = row @ np.minimum(rng.random(len(b)), upper / 2), []
+    s = nqp.solve(A, b, "mu", upper=upper, equality=(row, target), max_iter=20, tol=0, callback=seen.append)
+    assert len(seen) == 20 and all(abs(row @ p.x - target) <= 1e-9 * (1 + p.x.sum()) for p in seen)
     assert_never_rises(s.history.objective)
 
 

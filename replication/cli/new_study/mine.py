@@ -10,7 +10,7 @@ class Momentum:
     """Projected gradient steps of length 1/L on each factor in turn, each from an extrapolated point."""
 
     steps: int = 5
-    beta: float = 0.5
+    momentum: float = 0.5
 
     def iterates(self, problem, W, H, rng):
         # `WtV` and `VHt` are WᵀV and VHᵀ, and count the passes over the data. `problem.V` is the matrix itself.
@@ -24,6 +24,6 @@ class Momentum:
         L = np.linalg.norm(G, 2) or 1.0
         previous = X
         for _ in range(self.steps):
-            Y = X + self.beta * (X - previous)
+            Y = X + self.momentum * (X - previous)
             previous, X = X, np.maximum(Y - (G @ Y - B) / L, 0)
         return X

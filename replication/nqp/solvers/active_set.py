@@ -19,12 +19,16 @@ MOST_REFINEMENTS = 25
 
 
 def empty_factor(problem: Problem) -> Factor:
-    """A factor of A, or under an equality of A + wββᵀ, whose blocks are definite wherever the solution is unique."""
-    if problem.beta is None:
+    """A Cholesky factor that has no variables yet.
+
+    It is one of A. Under an equality eᵀx = t it is one of A + weeᵀ for some weight w, since the blocks of that matrix
+    are definite wherever the solution is unique.
+    """
+    if problem.equality_row is None:
         return Factor(problem.A)
-    involved = problem.beta != 0
+    involved = problem.equality_row != 0
     # The median makes a typical added entry the size of A's own, whatever the units of the variables.
-    scaled = problem.beta * np.median(problem.root[involved] / np.abs(problem.beta[involved]))
+    scaled = problem.equality_row * np.median(problem.root[involved] / np.abs(problem.equality_row[involved]))
     return Factor(frozen(problem.A + np.outer(scaled, scaled) / np.count_nonzero(involved)))
 
 
@@ -35,8 +39,9 @@ def descend(problem: Problem, factor: Factor, x: np.ndarray) -> Iterator[np.ndar
     """
     note("active set")
     n = len(x)
-    beta = frozen(np.zeros(n) if problem.beta is None else problem.beta / np.abs(problem.beta).max())
-    given = problem.A, problem.b, problem.lower, problem.upper, beta, factor.A
+    row = problem.equality_row
+    equality_row = frozen(np.zeros(n) if row is None else row / np.abs(row).max())
+    given = problem.A, problem.b, problem.lower, problem.upper, equality_row, factor.A
     barred, multiplier, refinements = np.zeros(n, bool), 0.0, 0
     best, ray, false_rays = None, np.zeros(n), 0
     while refinements < MOST_REFINEMENTS:
@@ -47,7 +52,7 @@ def descend(problem: Problem, factor: Factor, x: np.ndarray) -> Iterator[np.ndar
             halt_on_ray(problem, x, ray)
             if (false_rays := false_rays + 1) < n:  # The ray's slope was rounding, and its variable is now barred.
                 continue
-        if problem.off_equality(x) > 1e-12:  # a long step from a far start has left its rounding in βᵀx
+        if problem.off_equality(x) > 1e-12:  # The rounding of a long step from a far start has broken the equality.
             x[:] = onto_equality(problem, x)
             state = active_set.WORKING
             refinements += 1

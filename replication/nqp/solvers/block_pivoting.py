@@ -56,7 +56,7 @@ def pivot(problem: Problem, factor: Factor, x: np.ndarray, gradient: np.ndarray)
 
 
 def pivot_columns(G: np.ndarray, B: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Minimise ½xᵀGx − βᵀx over x ≥ 0 for each column β of B, from the guess `free`. G must be definite.
+    """Minimise ½xᵀGx − bᵀx over x ≥ 0 for each column b of B, from the guess `free`. G must be definite.
 
     Returns X, and the indices of the few columns on which pivoting did not end. Those are left at zero.
     """

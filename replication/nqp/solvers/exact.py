@@ -34,7 +34,7 @@ class Exact:
             yield from several_equalities.descend(problem, x)
             return
         factor = active_set.empty_factor(problem)
-        if problem.beta is None:
+        if problem.equality_row is None:
             gradient = block_pivoting.guess(problem, x)
             yield x
             x = block_pivoting.pivot(problem, factor, x, gradient)

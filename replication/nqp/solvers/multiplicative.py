@@ -58,10 +58,10 @@ class MU:
         while True:
             y = offsets.y
             a, c = times_parts(y)  # (10)
-            if problem.beta is None:
+            if problem.equality_row is None:
                 y = general_update(y, a, offsets.b, c)  # (11)
             else:
-                y, multiplier = _on_equality(problem, problem.beta, offsets, a, c, multiplier)
+                y, multiplier = _on_equality(problem, problem.equality_row, offsets, a, c, multiplier)
             yield offsets.move_to(y)
 
     def check(self, problem: Problem) -> None:
@@ -86,19 +86,19 @@ def _positive_part(A: QPMatrix) -> QPMatrix:
 
 
 def _on_equality(
-    problem: Problem, beta: np.ndarray, offsets: Offsets, a: np.ndarray, c: np.ndarray, guess: float
+    problem: Problem, equality_row: np.ndarray, offsets: Offsets, a: np.ndarray, c: np.ndarray, guess: float
 ) -> tuple[np.ndarray, float]:
-    """The update (11) with b + λβ for b, and the λ for which it meets the equality. `guess` is the last λ."""
-    y, b, target = offsets.y, offsets.b, problem.beta0 - beta @ offsets.origin
+    """The update (11) with b + λ·`equality_row` for b, and the λ that meets the equality. `guess` is the last λ."""
+    y, b, target = offsets.y, offsets.b, problem.equality_target - equality_row @ offsets.origin
     size = float(np.max(a + c + np.abs(b))) or 1.0
     # A variable with a zero row would jump between its bounds as λ varies. Adding the same amount to a and c leaves
     # the gradient as it is and only shortens the step, so the update still descends.
     damping = np.where(problem.curved, 0.0, size)
 
     def updated(multiplier: float) -> np.ndarray:
-        return np.minimum(general_update(y, a + damping, b + multiplier * beta, c + damping), offsets.upper)
+        return np.minimum(general_update(y, a + damping, b + multiplier * equality_row, c + damping), offsets.upper)
 
-    involved = beta != 0
-    scale = float(np.median((a + c + damping + np.abs(b))[involved] / np.abs(beta[involved]))) or 1.0
-    multiplier = falling_root(lambda value: beta @ updated(value) - target, guess, scale)
+    involved = equality_row != 0
+    scale = float(np.median((a + c + damping + np.abs(b))[involved] / np.abs(equality_row[involved]))) or 1.0
+    multiplier = falling_root(lambda value: equality_row @ updated(value) - target, guess, scale)
     return updated(multiplier), multiplier
