@@ -1,1 +1,1 @@
-"""What all solvers share: the driver, input checks, errors and the means to compile kernels."""
+"""What all solvers share: the driver, the solver protocol, statuses, input checks, errors and warnings."""

@@ -13,10 +13,10 @@ from replication.core import checks
 from replication.core.errors import InputError
 from replication.core.status import Status
 
-PATIENCE = 25  # iterations without a move that make a stall
+PATIENCE = 25  # A run has stalled after this many iterations without a move.
 LONGEST_PLATEAU = 100  # After this many iterates with one objective, a run need not use up its budget.
-BLOW_UP = 1e8  # times the size of the starting objective
-NEARLY_OPTIMAL = 1e-5  # an optimality measure at which rounding may keep a solver from moving
+BLOW_UP = 1e8  # A run has diverged if its objective is this many times its size at the start, or its ordinary size.
+NEARLY_OPTIMAL = 1e-5  # Under this measure of optimality, rounding alone may keep a solver from moving.
 UNMOVED = (
     "The solver never left its start, which is not optimal. Check that it yields each new point, or start elsewhere."
 )
@@ -85,7 +85,7 @@ class Limits:
     tol: float
     passes: float = math.inf
     is_budget: bool = False
-    """An iterate that costs more than the seconds or the passes is not taken. Otherwise it is the last."""
+    """If true, an iterate that goes over the seconds or the passes is dropped. Otherwise it is kept as the last."""
 
     @classmethod
     def checked(cls, name: str, iterations: int, seconds: float | None, tol: float) -> "Limits":
@@ -98,7 +98,22 @@ class Limits:
 
 @dataclass(frozen=True)
 class History:
-    """One entry per iteration; entry 0 is the start. `seconds` is the solver's own time, scoring left out."""
+    """The course of a run, with an entry for each iteration. Entry 0 is the start.
+
+    Attributes
+    ----------
+    objective : ndarray of shape (iterations + 1,)
+        The objective.
+    seconds : ndarray of shape (iterations + 1,)
+        The solver's own time so far, without the time for scoring and callbacks.
+
+    Examples
+    --------
+    >>> from replication import nqp
+    >>> history = nqp.solve([[2, 1], [1, 2]], [-4, -5], "mu", max_iter=3, tol=0).history
+    >>> history.objective.shape, float(history.seconds[0])
+    ((4,), 0.0)
+    """
 
     objective: np.ndarray
     seconds: np.ndarray
@@ -106,7 +121,27 @@ class History:
 
 @dataclass(frozen=True)
 class Progress:
-    """What a callback is given after each iteration, where the unknown is a vector."""
+    """What the callback of `nqp.solve` or `finite_sum.minimize` is given after each iteration.
+
+    Attributes
+    ----------
+    iteration : int
+        The number of iterations so far.
+    seconds : float
+        The solver's own time so far.
+    x : ndarray of shape (n,)
+        The present point, which is read-only.
+    objective : float
+        The objective there.
+
+    Examples
+    --------
+    >>> from replication import nqp
+    >>> seen = []
+    >>> solution = nqp.solve([[2, 1], [1, 2]], [-4, -5], "mu", max_iter=3, tol=0, callback=seen.append)
+    >>> [progress.iteration for progress in seen]
+    [1, 2, 3]
+    """
 
     iteration: int
     seconds: float
@@ -124,6 +159,7 @@ class Outcome:
 
     @property
     def converged(self) -> bool:
+        """Whether the status is "converged"."""
         return self.status is Status.converged
 
 

@@ -5,7 +5,17 @@ from types import ModuleType
 
 
 class InputError(ValueError):
-    """An argument or a file cannot be used. The message gives the cause and the remedy."""
+    """An argument or a file cannot be used. It is a `ValueError` whose message gives the cause and the remedy.
+
+    Examples
+    --------
+    >>> from replication import InputError, nmf
+    >>> try:
+    ...     nmf.factorize([[1, 2], [3, 4]], rank=0)
+    ... except InputError as error:
+    ...     print(error)
+    rank is 0. Give a whole number, from 1 to 10,000.
+    """
 
 
 class ClusterError(RuntimeError):

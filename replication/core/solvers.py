@@ -87,16 +87,18 @@ def traits(solver: object) -> Traits:
     """Read a solver's declarations. No other code asks a solver what it can do."""
     declared = [name for name in Traits.__match_args__ if hasattr(solver, name)]
     not_inherited = set()
-    if not _is_ours(solver, "iterates"):  # A user's method has not asked for a form of problem by inheriting it.
+    # A user's own `iterates` may be unable to handle the forms of problem that its parent class accepts.
+    if not _is_ours(solver, "iterates"):
         not_inherited |= {"accepts_several_equalities", "accepts_lower", "accepts_sparse", "accepts_operator"}
         not_inherited |= {"accepts_terms", "accepts_weights", "accepts_signed_W"}
-    if not all(_is_ours(solver, name) for name in _METHODS if hasattr(solver, name)):  # Nor is it its parent's method.
+    # A subclass that changes the algorithm is no longer the method of its parent's paper.
+    if not all(_is_ours(solver, name) for name in _METHODS if hasattr(solver, name)):
         not_inherited.add("citation")
     own = [name for name in declared if name not in not_inherited or not _is_ours(solver, name)]
     return Traits(**{name: getattr(solver, name) for name in own})
 
 
-_METHODS = ("iterates", "estimate", "update_h", "averaged", "weight", "half_step")  # These make a solver what it is.
+_METHODS = ("iterates", "estimate", "update_h", "averaged", "weight", "half_step")  # These define the algorithm.
 
 
 def _is_ours(solver: object, attribute: str) -> bool:

@@ -4,7 +4,34 @@ from enum import StrEnum
 
 
 class Status(StrEnum):
-    """How a run ended. It compares equal to its name; `message` says what happened and what to try."""
+    """How a run ended. Each member compares equal to its name, and its `message` says what happened and what to try.
+
+    Attributes
+    ----------
+    converged : Status
+        The measure of optimality is under `tol`.
+    max_iterations : Status
+        The limit on iterations or epochs came first.
+    max_seconds : Status
+        The limit on time came first.
+    max_passes : Status
+        The passes over the data that a study allows were spent first.
+    stalled : Status
+        The solver stopped moving at a point that is not optimal to `tol`.
+    diverged : Status
+        The iterates blew up. The result is the last finite one.
+    unbounded : Status
+        The objective of a QP falls without limit along a feasible ray.
+    interrupted : Status
+        A callback or Ctrl-C stopped the run. The result is the best iterate so far.
+
+    Examples
+    --------
+    >>> from replication import nqp
+    >>> status = nqp.solve([[2, 1], [1, 2]], [-1, 1]).status
+    >>> status == "converged", status.message
+    (True, 'The optimality measure is under tol.')
+    """
 
     converged = "converged"
     max_iterations = "max_iterations"
@@ -17,6 +44,7 @@ class Status(StrEnum):
 
     @property
     def message(self) -> str:
+        """What happened, and what to try."""
         return _MESSAGES[self]
 
 

@@ -20,7 +20,20 @@ _collector: ContextVar[list[str] | None] = ContextVar("collector", default=None)
 
 
 class ResultWarning(UserWarning):
-    """A result may not mean what it seems to. The message gives the cause and the remedy."""
+    """A result may not mean what it seems to. The message gives the cause and the remedy.
+
+    Python issues one for each sentence in a result's `warnings`. A command prints them, and a study lists them among
+    its notices. An ordinary fit has none.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> from replication import ResultWarning, nmf
+    >>> with warnings.catch_warnings(action="ignore", category=ResultWarning):
+    ...     result = nmf.factorize([[1, 2], [3, 6]], 1, "mu", l2=(1, 0))
+    >>> result.warnings[0].partition(",")[0]
+    'The objective has no minimum: only W is penalised'
+    """
 
 
 def warn(*sentences: str) -> None:

@@ -90,24 +90,83 @@ CATALOGUE = {
     ),
 }
 NAMES = {name: entry.description for name, entry in CATALOGUE.items()}
+"""The name of each data set that `load` knows, with a line that describes it."""
 
 
 def load(source: str | os.PathLike[str], **options: Any) -> Dataset:
-    """A named data set, a matrix file, or a folder of 10x files, images, EPW files or CMA files.
+    """Load a named data set, a matrix file, or a folder of 10x files, images, EPW files or CMA files.
 
-    A download happens only when its name is asked for. The folder named by `REPLICATION_DATA` is looked in first.
-    The settings of `planted` follow its name, as in "planted:rows=200,columns=500,rank=10,noise=0.1".
+    A download happens only when its name is asked for. The folder named by the environment variable `REPLICATION_DATA`
+    is looked in first.
 
-    Options for files: `header` and `index` (whether the first row and column of a table are labels), `decimal`,
-    `encoding`, `sheet`, `variable` (in a file of several arrays), `drop` (the names of columns or rows to leave out),
-    `row_names` and `column_names` (a file or a variable that holds them), `missing` (allow empty cells, as NaN) and
-    `transpose`. They may also follow the path, as in "counts.tsv:drop=Length,header=true".
+    Parameters
+    ----------
+    source : str or path-like
+        A name from `NAMES`, or a path. The settings of `planted` may follow its name, as in
+        "planted:rows=200,columns=500,rank=10,noise=0.1". Options may follow a path, as in
+        "counts.tsv:drop=Length,header=true".
+    **options
+        How to read a file, as listed below. A format ignores the options that do not apply to it.
+
+    Returns
+    -------
+    Dataset
+        The `matrix`, with samples as columns, its labels, its `credit`, and `notes` on how it was read.
+
+    Other Parameters
+    ----------------
+    header, index : bool, optional
+        Whether the first row of a table holds labels, and whether its first column does. By default the table decides.
+    decimal : {".", ","}, optional
+        The decimal mark of a table. By default the table decides.
+    encoding : str, default "utf-8-sig"
+        The encoding of a text file.
+    sheet : str, optional
+        The sheet of a workbook, by its name or number. By default it is the only one with numbers.
+    variable : str, optional
+        The array to take from a file of several.
+    drop : str or list of str, default ()
+        The columns, or else the rows, to leave out, by their labels. A column may also be given by its number from 1.
+    row_names, column_names : str or path-like, optional
+        A file with a name on each line, or a variable of the matrix's own file that holds the names.
+    missing : bool, default False
+        Whether to allow empty cells, which become NaN.
+    transpose : bool, default False
+        Whether the file has samples as rows. The other options apply before it is transposed.
+
+    Raises
+    ------
+    InputError
+        If the source does not exist or is damaged, has more than 10⁹ rows or columns, or would not fit in memory. Also
+        if a table could be read in two ways. The message then names the option that settles it.
+
+    Examples
+    --------
+    >>> from replication import datasets
+    >>> datasets.load("planted:rows=4,columns=6,rank=2").matrix.shape
+    (4, 6)
+
+    This reads a table with labels:
+
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     path = Path(folder, "counts.csv")
+    ...     with path.open("w") as file:
+    ...         for line in ("word,May,June", "rain,3,1", "wind,0,2"):
+    ...             print(line, file=file)
+    ...     data = datasets.load(path)
+    >>> data.matrix.tolist(), data.row_labels
+    ([[3.0, 1.0], [0.0, 2.0]], ('rain', 'wind'))
     """
     return load_together([source], [options])[0]
 
 
 def load_alone(source: str, **options: Any) -> Dataset:
-    """For a file that a command's options do not reach. A refusal that names an option says where to put it."""
+    """Load a further file of a command, to which the command's reading options such as --header do not apply.
+
+    If a refusal recommends such an option, it also says how to write the option after this file's path.
+    """
     try:
         return load(source, missing=None, **options)
     except InputError as error:
@@ -142,5 +201,22 @@ def split_source(source: str | os.PathLike[str]) -> tuple[str, dict[str, object]
 
 
 def is_named(source: str | os.PathLike[str]) -> bool:
-    """Whether `load` takes this for a named data set, with or without settings, rather than for a path."""
+    """Tell whether `load` takes a source for a named data set, rather than for a path.
+
+    Parameters
+    ----------
+    source : str or path-like
+        A name, with or without settings, or a path.
+
+    Returns
+    -------
+    bool
+        True if it is a string that names an entry of `NAMES`, in any letter case.
+
+    Examples
+    --------
+    >>> from replication import datasets
+    >>> datasets.is_named("planted:rank=3"), datasets.is_named("counts.csv")
+    (True, False)
+    """
     return isinstance(source, str) and split_settings(source)[0].lower() in CATALOGUE

@@ -14,11 +14,45 @@ from replication.core import checks
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """A matrix with one sample to a column.
+    """A matrix with one sample in each column, and what is known about it.
 
-    `notes` says how a file was read. Where they are known, `classes` holds the class of each column, and `true_W` and
-    `true_H` are the factors behind the data. `terms` says how the data may be used, and `citations` holds the BibTeX
-    keys of the works to cite for it.
+    `load` and `planted` return it.
+
+    Attributes
+    ----------
+    name : str
+        The name of the data set or of its file.
+    matrix : ndarray or sparse matrix, of shape (M, N)
+        The data.
+    row_labels, column_labels : tuple of str or None
+        The labels of the rows and of the columns, if there are any.
+    credit : str
+        Whom to credit for the data.
+    terms : str or None
+        How a named data set may be used.
+    citations : tuple of str
+        The BibTeX keys of the works to cite for it.
+    synthetic : bool
+        Whether it is known to be synthetic.
+    real : bool
+        Whether it is known to be real. A user's own file is neither real nor synthetic.
+    notes : tuple of str
+        How a file was read, or how the data was made.
+    image_shape : tuple of int or None
+        If each column lists the pixels of an image row by row, the height and the width of that image.
+    classes : ndarray of shape (N,) or None
+        The class of each column, where that is known.
+    true_W, true_H : ndarray or None
+        The factors behind the data, of shapes (M, K) and (K, N), where they are known.
+    dropped : tuple of str
+        The names in the option `drop` that were found and left out.
+
+    Examples
+    --------
+    >>> from replication import datasets
+    >>> data = datasets.planted(rows=4, columns=6, rank=2)
+    >>> data.title, data.true_W.shape, data.classes.shape
+    ('planted (SYNTHETIC, 4×6)', (4, 2), (6,))
     """
 
     name: str
@@ -27,14 +61,14 @@ class Dataset:
     column_labels: tuple[str, ...] | None = field(default=None, repr=False)
     credit: str = "the user's own data"
     synthetic: bool = False
-    image_shape: tuple[int, int] | None = None  # A column lists the pixels of such an image row by row.
+    image_shape: tuple[int, int] | None = None
     notes: tuple[str, ...] = ()
     classes: np.ndarray | None = field(default=None, repr=False)
     true_W: np.ndarray | None = field(default=None, repr=False)
     true_H: np.ndarray | None = field(default=None, repr=False)
     terms: str | None = None
     citations: tuple[str, ...] = ()
-    dropped: tuple[str, ...] = ()  # These are the names in the option `drop` that were found.
+    dropped: tuple[str, ...] = ()
 
     @property
     def real(self) -> bool:
@@ -43,6 +77,7 @@ class Dataset:
 
     @property
     def title(self) -> str:
+        """The name with the size, and with whether the data is real or synthetic if that is known."""
         M, N = self.matrix.shape
         kind = "SYNTHETIC, " if self.synthetic else "real, " if self.real else ""
         return f"{self.name} ({kind}{M}×{N})"
@@ -67,7 +102,13 @@ class Dataset:
         return digest.hexdigest()
 
     def observed(self) -> np.ndarray | None:
-        """A mask that is True where the matrix is not NaN, or None if it has no NaN."""
+        """Find the entries that are not NaN, for the `mask` of `nmf.factorize`.
+
+        Returns
+        -------
+        ndarray of bool of shape (M, N), or None
+            True where the matrix is not NaN. It is None if the matrix has no NaN.
+        """
         V = self.matrix
         if sparse.issparse(V):
             entries = sparse.coo_array(V)

@@ -22,11 +22,38 @@ class Row(NamedTuple):
 
 
 def read_classes(path: str | os.PathLike[str], data: Dataset, *, encoding: str = "utf-8-sig") -> np.ndarray:
-    """One class for each column of `data`, as whole numbers if all are such, and otherwise as text.
+    """Read the class of each sample from a file.
 
     Each line of the file holds a class, or a sample's name and its class, and there may be a header. Names are matched
     to the column labels of `data`, in any order. Without names or labels, the lines are in the order of the columns.
     A .npy file holds the classes alone.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file of classes.
+    data : Dataset
+        The data whose N columns are the samples.
+    encoding : str, default "utf-8-sig"
+        The encoding of a text file.
+
+    Returns
+    -------
+    ndarray of shape (N,)
+        The class of each column, as whole numbers if all are such, and otherwise as text.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> from replication import datasets
+    >>> with TemporaryDirectory() as folder:
+    ...     path = Path(folder, "classes.txt")
+    ...     with path.open("w") as file:
+    ...         print("wet,dry,wet", file=file)
+    ...     classes = datasets.labels.read_classes(path, datasets.planted(rows=2, columns=3, rank=1))
+    >>> classes.tolist()
+    ['wet', 'dry', 'wet']
     """
     path, count = Path(path), data.matrix.shape[1]
     rows = _rows(path, data, encoding)

@@ -15,25 +15,41 @@ SAMPLED_ENTRIES = 100_000  # The density of WH's counts is estimated on this man
 def planted(
     rows: int, columns: int, rank: int, noise: float = 0.0, sparsity: float = 0.0, density: float = 1.0, seed: int = 0
 ) -> Dataset:
-    """A matrix made from random nonnegative factors, which it keeps as `true_W` and `true_H`.
+    """Make a synthetic matrix from random nonnegative factors, which are kept as the truth.
 
-    The class of a column is the component with the largest entry in that column of H.
+    The entries of both factors are exponentially distributed.
 
     Parameters
     ----------
-    rows, columns, rank : int
-        W is rows × rank and H is rank × columns. Their entries are exponentially distributed.
-    noise : float
+    rows, columns : int
+        The shape (M, N) of the matrix.
+    rank : int
+        K, the number of components. It is at most the smaller of `rows` and `columns`.
+    noise : float, default 0
         A dense V is WH plus Gaussian noise whose norm is about `noise` times that of WH, clipped at zero.
         In a sparse V, each count is multiplied by a gamma variable of mean 1 and standard deviation `noise`.
-    sparsity : float
-        The share of the entries of W, and of H, that are zero. Each column of both keeps its largest entry, so H
-        is at most 1 − 1/rank zeros.
-    density : float
+    sparsity : float, default 0
+        The share of the entries of W, and of H, that are zero. Each column of both keeps its largest entry, so at most
+        the share 1 − 1/rank of H is zero.
+    density : float, default 1
         Below 1, V is a sparse matrix of Poisson counts, like a matrix of words by documents, of which about this share
-        is not zero. Its expected value is `true_W @ true_H`, and no dense rows × columns array is made.
-    seed : int
+        is not zero. Its expected value is ``true_W @ true_H``, and no dense M×N array is made.
+    seed : int, default 0
         Seeds the factors and the noise.
+
+    Returns
+    -------
+    Dataset
+        The `matrix`, with `true_W` of shape (M, K) and `true_H` of shape (K, N). The class of a column in `classes` is
+        the component with the largest entry in that column of H.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from replication import datasets
+    >>> data = datasets.planted(rows=4, columns=6, rank=2)
+    >>> np.allclose(data.matrix, data.true_W @ data.true_H)
+    True
     """
     rows, columns = checks.integer("rows", rows, 1, MAX_SIDE), checks.integer("columns", columns, 1, MAX_SIDE)
     rank, seed = checks.integer("rank", rank, 1, min(rows, columns)), checks.integer("seed", seed, 0)

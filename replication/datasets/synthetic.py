@@ -10,9 +10,9 @@ import numpy as np
 from replication.datasets.dataset import Dataset
 from replication.datasets.readers.weather import DAYS
 
-MEAN, LEVEL, SEASON, WEATHER, LOCAL = 65.5, 10.2, 5.2, 10.6, 7.3  # percent
-CLIMATE_RANGE, WEATHER_RANGE = 0.35, 0.14  # of the map's side
-PERSISTENCE = 0.55  # of the weather, from one day to the next
+MEAN, LEVEL, SEASON, WEATHER, LOCAL = 65.5, 10.2, 5.2, 10.6, 7.3  # These are in percent of humidity.
+CLIMATE_RANGE, WEATHER_RANGE = 0.35, 0.14  # These distances of correlation are shares of the map's side.
+PERSISTENCE = 0.55  # This is the correlation of the weather from one day to the next.
 
 
 def simulate(stations: int, years: int, seed: int) -> np.ndarray:

@@ -30,6 +30,33 @@ SOLVERS: Registry[SumSolver] = Registry(
 
 @dataclass(frozen=True)
 class Solution(Outcome):
+    """The answer to a finite-sum problem, as `minimize` returns it.
+
+    Attributes
+    ----------
+    x : ndarray of shape (d,)
+        The solution, or the last point if the run did not converge.
+    objective : float
+        The mean loss plus the penalty.
+    status : Status
+        How the run ended.
+    converged : bool
+        Whether the status is "converged".
+    message : str
+        What the status means, and what to try.
+    warnings : tuple of str
+        Sentences that say when not to trust the answer, each with its cause and its remedy.
+    history : History
+        The arrays `objective` and `seconds`, with an entry for each epoch. Entry 0 is the start.
+
+    Examples
+    --------
+    >>> from replication import finite_sum
+    >>> solution = finite_sum.minimize([[1], [1]], [1, 3], max_epochs=500)
+    >>> solution.converged, round(solution.objective, 6)
+    (True, 0.5)
+    """
+
     x: np.ndarray
     objective: float
     history: History = field(repr=False)
@@ -48,18 +75,49 @@ def minimize(
     rng: int | np.random.Generator | None = 0,
     callback: Callable[[Progress], object] | None = None,
 ) -> Solution:
-    """Minimise (1/N) Σ loss(aᵢᵀx, yᵢ) + ½ l2 ‖x‖².
+    """Fit least squares or logistic regression by a stochastic gradient method.
+
+    It minimises (1/N) Σ loss(aᵢᵀx, yᵢ) + ½·l2·‖x‖² over x, where aᵢ is row i of A. There are no constraints.
 
     Parameters
     ----------
-    A : (N, d), with one term a row
-    y : (N,); −1 or 1 for the logistic loss
-    loss : "squares", ½(z − y)², or "logistic", log(1 + exp(−yz))
-    solver : "sgd", "svrg", "svag", "sag" or "saga", or an object with `iterates`
-    tol : the gradient, relative to the one at zero, that counts as converged; 0 runs to the limit. Each variable's
-        gradient is first divided by the terms that are summed in it, so the units of the columns of A do not matter.
+    A : array_like of shape (N, d)
+        The data, with a row for each term of the sum.
+    y : array_like of shape (N,)
+        The targets. For the logistic loss each is −1 or 1.
+    loss : {"squares", "logistic"}, default "squares"
+        The loss of a prediction z for the target y: ½(z − y)², or log(1 + exp(−yz)).
+    solver : str or object, default "saga"
+        "sgd", "svrg", "svag", "sag" or "saga", or an object with `iterates`. Settings may follow a name:
+        "sgd:decay=0.9".
+    l2 : float, default 0
+        The weight of the ridge penalty.
+    x0 : array_like of shape (d,), optional
+        The start. By default it is zero.
+    max_epochs : int, default 100
+        The limit on epochs. An epoch is N steps, each on a term that is drawn at random.
+    max_seconds : float, optional
+        The limit on the solver's own time, which is checked between epochs. By default there is none.
+    tol : float, default 1e-8
+        The run has converged when the gradient is under this share of the one at zero. 0 runs to the limit. Each
+        variable's gradient is first divided by the terms that are summed in it, so the units of A's columns do not
+        matter.
+    rng : int or numpy.random.Generator, default 0
+        Seeds the sampling.
+    callback : callable, optional
+        It is called after each epoch with the progress, which has `iteration`, `seconds`, `x` and `objective`. It stops
+        the run by returning True. Its time is not counted.
 
-    The other arguments are those of `nmf.factorize`.
+    Returns
+    -------
+    Solution
+        `x`, with its `objective`, `status` and `history`.
+
+    Examples
+    --------
+    >>> from replication import finite_sum
+    >>> finite_sum.minimize([[1, 0], [0, 1], [1, 1]], [1, 2, 3], max_epochs=300).x.round(3)
+    array([1., 2.])
     """
     method = SOLVERS.resolve(solver)
     limits = Limits.checked("max_epochs", max_epochs, max_seconds, tol)

@@ -13,10 +13,10 @@ from replication.kernels.optimality import gradient_and_coupling
 
 WORKING, OPTIMAL, UNBOUNDED = 0, 1, 2
 ROUNDING = 4e-16
-NEGLIGIBLE = 1e-11  # a share of a sum that rounding in the factor could explain
-JUMP = 1e3  # a change of λ by this factor costs a step so many digits that it is computed again
-FAR = 1e6  # times the size of x: a bound at this distance is as good as none
-ENTRIES_PER_CALL = 1e9  # of A and L that are read before Python gets a turn, in which it can notice Ctrl-C
+NEGLIGIBLE = 1e-11  # Rounding in the factor could explain this share of a sum.
+JUMP = 1e3  # If λ changes by this factor, the step has lost so many digits that it is computed again.
+FAR = 1e6  # A bound at this many times the size of x is as good as none.
+ENTRIES_PER_CALL = 1e9  # After reading this many entries of A and L the kernel returns, so Python can notice Ctrl-C.
 
 
 @kernel

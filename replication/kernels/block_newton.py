@@ -18,10 +18,10 @@ from replication.kernels.lanes import GATHERED, Lanes, exp, gather, if_positive,
 from replication.kernels.simd import fill, maximum, store, sums
 from replication.kernels.slices import Operand, Slices, aligned
 
-SWEEPS = 4  # of coordinate descent on the quadratic model of a block
+SWEEPS = 4  # The quadratic model of a block gets this many sweeps of coordinate descent.
 SHRINK = 0.75  # A step removes at most this share of an entry, so that y stays positive...
 NEGLIGIBLE = 0.05  # ...and beyond that only what takes less than this share of the row's smallest y.
-RUN = 128  # entries whose losses are summed in working precision before the sum moves to float64
+RUN = 128  # The losses of this many entries are summed in working precision before the sum moves to float64.
 LEAST_SHARE = {4: 1e-14, 8: 1e-32}  # By the bytes in a number: y is raised by this share of v, so that v/y is finite.
 LEAST_Y = {4: 1e-30, 8: 1e-250}  # This stands for y = 0 in a quotient. Its inverse bounds y^(β−1).
 

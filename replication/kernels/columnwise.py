@@ -10,7 +10,7 @@ from replication.kernels.compiling import inner_kernel, kernel, spread
 from replication.kernels.small_cholesky import factorize, substitute
 
 ROUNDING = 1e-13  # A gradient under this share of its terms is zero.
-SWEEPS = 2  # of coordinate descent, which guess the zeros
+SWEEPS = 2  # This many sweeps of coordinate descent guess the zeros.
 
 
 @inner_kernel

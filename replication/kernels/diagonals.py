@@ -15,7 +15,7 @@ from replication.kernels.compiling import kernel
 from replication.kernels.simd import VECTOR_BYTES, fill, lanes_of, load, store
 
 LANES = VECTOR_BYTES // 8
-REMEMBERED = 8192  # pieces
+REMEMBERED = 8192  # The search for equal pieces remembers this many at a time.
 MOST_PADDING = 2.0  # Slices that hold more than this many numbers for each entry are no faster than the rows.
 
 

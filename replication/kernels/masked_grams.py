@@ -19,8 +19,8 @@ from replication.kernels.sweeps import orders_of_rows
 from replication.kernels.tiles import scratch
 
 LEAST_LEFT = 1 / 64  # A subtraction must leave this share of each sum.
-DEPTH = 96  # rows of the factor that stay in cache
-TOGETHER = 8  # lines whose sweeps are interleaved, since each step of one line must wait for the step before
+DEPTH = 96  # This many rows of the factor stay in the cache.
+TOGETHER = 8  # The sweeps of this many lines are interleaved, since each step of a line must wait for the one before.
 
 
 class Lines(NamedTuple):

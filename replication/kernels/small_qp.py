@@ -6,9 +6,9 @@ from replication.kernels.compiling import inner_kernel, kernel
 from replication.kernels.optimality import gradient_and_coupling, residuals
 from replication.kernels.small_cholesky import factorize, substitute
 
-SAFE_PIVOT = 1e-6  # times its diagonal entry
+SAFE_PIVOT = 1e-6  # A is safely definite if each Cholesky pivot is above this share of its diagonal entry.
 ASYMMETRY = 1e-14  # This much is rounding, once A is scaled to a unit diagonal.
-CHANCES = 3  # rounds in which the wrong variables may fail to become fewer, before only one is swapped at a time
+CHANCES = 3  # After this many rounds without fewer wrong variables, only one is swapped at a time.
 
 
 @inner_kernel

@@ -10,7 +10,7 @@ from replication.kernels.simd import VECTOR_BYTES, fill, lanes_of, load, maximum
 from replication.kernels.tiles import scratch
 
 FEW_UNKNOWNS = 300  # So few are swept by NumPy, with nothing to compile.
-STRIP = 2048 // VECTOR_BYTES  # tiles that are copied at a time, since memory gives long runs far faster than short ones
+STRIP = 2048 // VECTOR_BYTES  # This many tiles are copied at a time, since long runs of memory are read far faster.
 
 
 @inner_kernel

@@ -15,7 +15,7 @@ from replication.matrices.stores import BlockStore, LocalStore
 from replication.matrices.summary import Summary
 from replication.matrices.tuned import TunedDense, TunedSparse
 
-MODEST_PRODUCT = 2.5e6  # These are multiplications, which NumPy makes in about a fifth of a millisecond.
+MODEST_PRODUCT = 2.5e6  # NumPy makes a product of this many multiplications in about a fifth of a millisecond.
 SPARSE_ENTRY_COST = 2
 
 
@@ -106,7 +106,10 @@ class DataMatrix:
         return self.entries is not None and not self.is_modest
 
     def at_rank(self, rank: int) -> "DataMatrix":
-        """The same matrix, knowing whether its products are modest. The cache plays no part, so that runs repeat."""
+        """The same matrix, marked as modest if its products at this rank are too small to be worth compiling for.
+
+        Whether the kernels are compiled already plays no part, so that a run always gives the same result.
+        """
         work = self.stored * rank * (1 if isinstance(self.entries, np.ndarray) else SPARSE_ENTRY_COST)
         return replace(self, is_modest=work <= MODEST_PRODUCT and not self.masked)
 

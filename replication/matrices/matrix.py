@@ -63,7 +63,7 @@ class Patch(ABC):
 
 
 class Matrix(ABC):
-    """V, or a run of its columns. If its entries have weights, every product and sum here is weighted."""
+    """V, or a block of its columns. If its entries have weights, every product and sum here is weighted."""
 
     shape: tuple[int, int]
     negative_part: "Matrix | None" = None  # This is [w ⊙ V]₋, where V has weights and negative entries.

@@ -145,7 +145,7 @@ def _apply_and_fetch(
 
 
 def _make_shard(*arrays: object) -> list[Block]:
-    # Dask adds up the sizes of the arrays in a plain list, so it sends work to the shard and not the shard to work.
+    # Dask can measure the arrays in a plain list. It then sees that the shard is large, and moves the work to it.
     return side_by_side(arrays)
 
 

@@ -9,7 +9,7 @@ from replication.matrices.masked import Masked
 from replication.matrices.matrix import Entries
 from replication.matrices.sparse_masks import ObservedAtList
 
-SPARSE_DENSITY = 0.2  # Under this share of nonzeros it pays to skip the zeros, and over it they are cheap to store.
+SPARSE_DENSITY = 0.2  # Under this share of nonzeros it pays to skip the zeros. Above it, storing them costs little.
 SMALL = 2**18  # So many entries may always be stored.
 
 

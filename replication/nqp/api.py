@@ -49,16 +49,45 @@ SOLVERS: Registry[QPSolver] = Registry(
 
 @dataclass(frozen=True)
 class Solution(Outcome):
-    """The answer to a QP.
+    """The answer to a quadratic program, as `solve` returns it.
 
-    `kkt_residual` is the worst of any variable: its gradient over the terms that are summed in it, or its scaled
-    distance from the bound that the gradient pushes it toward, if that is less. It does not depend on the units of the
-    variables. `multiplier` is the λ in Ax + b + Bᵀλ: a number if c was one, and otherwise a vector. A row of B that
-    follows from earlier ones has the multiplier 0. `inequality_multiplier` is the vector μ ≥ 0 in Ax + b + Bᵀλ + Gᵀμ,
-    with an entry for each row of G.
+    Attributes
+    ----------
+    x : ndarray of shape (n,)
+        The solution, or the last point if the run did not converge.
+    objective : float
+        ½xᵀAx + bᵀx.
+    kkt_residual : float
+        The distance from optimality, for the worst variable: its gradient over the terms that are summed in it, or its
+        scaled distance from the bound that the gradient pushes it toward, if that is less. It does not depend on the
+        units of the variables.
+    feasible : bool
+        Whether x keeps the bounds, and meets each other constraint to 1e-9 of its terms.
+    multiplier : float or ndarray of shape (m,)
+        The λ in Ax + b + Bᵀλ, so the optimum changes by −λ for each unit of c. It is a number or a vector, as c is. A
+        row of B that follows from earlier ones, to twelve digits, has the multiplier 0.
+    inequality_multiplier : ndarray of shape (p,)
+        The μ ≥ 0 in Ax + b + Bᵀλ + Gᵀμ, so the optimum changes by −μ for each unit of h.
+    method : str
+        What ran, in order, such as "coordinate descent, block pivoting". For a solver other than "auto" and `Exact` it
+        is the name of the class. It is empty if the run ended at its start.
+    status : Status
+        How the run ended.
+    converged : bool
+        Whether the status is "converged".
+    message : str
+        What the status means, and what to try.
+    warnings : tuple of str
+        Sentences that say when not to trust the answer, each with its cause and its remedy.
+    history : History
+        The arrays `objective` and `seconds`, with an entry for each iteration. Entry 0 is the start.
 
-    `method` names what ran, in order, such as "coordinate descent, block pivoting". For a solver with one method it is
-    the name of its class, and it is empty if the run ended at its start.
+    Examples
+    --------
+    >>> from replication import nqp
+    >>> solution = nqp.solve([[2, 1], [1, 2]], [-1, 1])
+    >>> solution.converged, solution.feasible, round(solution.objective, 6)
+    (True, True, -0.25)
     """
 
     x: np.ndarray
@@ -88,44 +117,105 @@ def solve(
     lower: ArrayLike | None = 0,
     inequality: tuple[ArrayLike, ArrayLike] | None = None,
 ) -> Solution:
-    """Minimise ½xᵀAx + bᵀx over lower ≤ x ≤ upper, and optionally Bx = c and Gx ≤ h, in float64.
+    """Solve a convex quadratic program with bounds, and optionally a few equalities and inequalities.
+
+    It minimises ½xᵀAx + bᵀx over lower ≤ x ≤ upper, Bx = c and Gx ≤ h, in float64. By default the only constraint is
+    x ≥ 0. No input is ever changed.
 
     Parameters
     ----------
-    A : (n, n) symmetric positive semidefinite
-        An array, a SciPy sparse matrix or a LinearOperator. Both properties are checked, but a large sparse matrix or
-        an operator may only be probed: see docs/reference.md. If A is CᵀC, prefer `nnls(C, d)`: forming CᵀC loses the
-        singular values of C under about 1e-7 of the largest, and no solver can recover them from A.
-    b : (n,)
-    solver : str or object
-        "auto" (exact), "gd", "pgd", "eg", "mu-nonneg" or "mu", or an object with `iterates`.
-    x0 : (n,), optional
-        A start within the bounds. "auto" begins with its active set, so the answer to a similar problem saves work.
-        A multiplicative update cannot move an entry that starts at its lower bound.
-    lower, upper : float or (n,), optional
-        Each entry may be infinite, and the two may be equal. None is no bound.
-    equality : (B, c), optional
-        Adds Bx = c. B is a vector and c a number, for "auto" and "mu"; or B has up to about 50 rows, for "auto". Rows
-        may be redundant. A start that does not meet them is moved onto them, and an infeasible set is refused.
-    inequality : (G, h), optional
-        Adds Gx ≤ h, for "auto". G is a vector or has rows, up to about 50 together with those of B. An infeasible set
-        is refused with the rows that conflict.
-    max_iter, max_seconds : limits
-    tol : float
-        The run has converged when each variable's KKT residual, relative to its own terms, is under it. 0 runs to the
+    A : array_like, sparse matrix or LinearOperator, of shape (n, n)
+        A symmetric and positive semidefinite matrix. Both properties are checked, as the notes say. If A is CᵀC, prefer
+        `nnls`: forming CᵀC loses the singular values of C under about 1e-7 of the largest.
+    b : array_like of shape (n,)
+        The linear term.
+    solver : str or object, default "auto"
+        "auto" (exact), "gd", "pgd", "eg", "mu-nonneg" or "mu", or an object with `iterates`. Settings may follow a
+        name: "pgd:step_multiple=2".
+    x0 : array_like of shape (n,), optional
+        A start. It must keep the bounds, and is moved onto the other constraints. "auto" takes its first active set
+        from it, so the answer to a similar problem saves work. A multiplicative update cannot move an entry that starts
+        at its lower bound.
+    upper : float or array_like of shape (n,), optional
+        The upper bound. By default there is none. Any entry may be infinite, and equal bounds fix a variable.
+    equality : tuple (B, c), optional
+        Adds Bx = c. B is a vector of length n with a number c, or has the shape (m, n) with a vector c. It may have up
+        to about 50 rows, which may be redundant, and is held dense.
+    max_iter : int, default 10000
+        The limit on iterations.
+    max_seconds : float, optional
+        The limit on the solver's own time. By default there is none.
+    tol : float, default 1e-9
+        The run has converged when each variable's KKT residual, relative to its own terms, is under this. 0 runs to the
         limit, or to an exact solver's end.
     callback : callable, optional
-        Called with a `Progress` after each iteration, off the clock. Return True to stop.
+        It is called after each iteration with the progress, which has `iteration`, `seconds`, `x` and `objective`. It
+        stops the run by returning True. Its time is not counted.
+    lower : float, array_like of shape (n,) or None, default 0
+        The lower bound. Any entry may be −∞, and None means that there is no bound.
+    inequality : tuple (G, h), optional
+        Adds Gx ≤ h. G is a vector of length n or has the shape (p, n), with up to about 50 rows together with those of
+        B. h must be finite.
 
     Returns
     -------
     Solution
         `x`, its `objective`, `status` and `kkt_residual`, the multipliers, and the `method` that ran.
 
+    Raises
+    ------
+    InputError
+        If an argument cannot be used, if A is not convex, or if the solver does not take the problem. Also if it is
+        proved that no x meets the constraints to 1e-9 of their terms. The message then names rows that conflict, of
+        which none can be spared.
+
+    See Also
+    --------
+    nnls : Least squares within bounds, without forming CᵀC.
+
+    Notes
+    -----
+    The solvers take these problems. One that takes several equalities and any `lower` also takes inequalities, as
+    equalities in one more variable each.
+
+    =========== ======= ========== ========== =========================
+    Solver      lower   Equalities Sparse A   Operator
+    =========== ======= ========== ========== =========================
+    auto        Any     Several    Yes        Yes
+    Exact       Any     Several    Made dense No
+    mu          Finite  One        Yes        With ``nonnegative=True``
+    mu-nonneg   Finite  None       Yes        Yes
+    eg          Finite  None       Yes        Yes
+    gd, pgd     Any     None       Yes        Yes
+    =========== ======= ========== ========== =========================
+
+    "auto" makes A dense only up to 500 variables, or up to 10,000 if a tenth of its entries are stored, or up to 6000
+    as a last resort.
+
+    A far bound such as ±1e21 costs no accuracy, but it is still a bound: where the objective would fall without limit,
+    x runs out to it, with a warning. The status is "unbounded" only with a ray that has been checked against the data.
+    Without such a proof it is "stalled". A solver other than "auto" searches for a ray with a quarter as many products
+    as it made iterations, so a short run may end at its limit instead. Beyond 6000 variables "auto" too may meet its
+    limit first, if A is singular and the ray runs along many bounds.
+
+    A refusal of A always proves that it is not symmetric or not convex. Acceptance proves both for a dense A, and for a
+    sparse one that is diagonally dominant or has a narrow band in some order. The convexity of any other sparse A is
+    only probed, by its 2×2 minors and 10 to 100 Lanczos steps. An operator is probed with one pair of random vectors
+    for symmetry and 20 Lanczos steps for convexity, and cannot be checked to be linear. A probe can miss an eigenvalue
+    that is negative by less than a few percent of the largest, and the answer may then be a KKT point that is no
+    minimum. An operator's diagonal and the terms of its rows are estimated from random products, so its `kkt_residual`
+    is on the strict side, and depends a little on the variables' units.
+
     Examples
     --------
-    >>> solution = solve([[1, 0], [0, 1]], [-1, -2], inequality=([1, 1], 2))
-    >>> solution.x.round(9), solution.inequality_multiplier.round(9)
+    >>> from replication import nqp
+    >>> nqp.solve([[2, 1], [1, 2]], [-1, 1]).x.round(6)
+    array([0.5, 0. ])
+
+    This finds the point nearest to (1, 2) whose entries sum to at most 2:
+
+    >>> solution = nqp.solve([[1, 0], [0, 1]], [-1, -2], inequality=([1, 1], 2))
+    >>> solution.x.round(6), solution.inequality_multiplier.round(6)
     (array([0.5, 1.5]), array([0.5]))
     """
     method = SOLVERS.resolve(solver)
@@ -230,7 +320,8 @@ def _verdict(
     if status is Status.converged and problem.lost_in_rounding(point):
         status, message = Status.stalled, LOST_IN_ROUNDING
     if not is_exact:
-        # Such a solver cannot tell an endless fall from slow progress. The search costs a small share of its run.
+        # Such a solver cannot tell an unbounded problem from slow progress, so a ray of unbounded descent is searched
+        # for here. The search costs a small share of the run.
         products = (len(run.history.objective) - 1) // SEARCH_SHARE
         is_open = status in (Status.max_iterations, Status.stalled, Status.diverged)
         if is_open and RaySearch(problem).finds_ray(products, point.x - start.x):

@@ -11,7 +11,7 @@ FLAT = 1e-14  # A curvature under this, relative to the diagonal, is rounding.
 NEGLIGIBLE = 1e-11  # This share of the terms of a sum may be the rounding of the method that proposed them.
 DEEPER = 100  # A ray must lower the objective by the square of this, times what any one variable can.
 FARTHER = 1e9  # Or it must rule out every minimiser up to this many times the size that the costs suggest.
-NOTICEABLE = 1e-13  # A slope of this share of the gradient's terms is not rounding, even if it proves nothing.
+NOTICEABLE = 1e-13  # A slope above this share of the gradient's terms is real, even if it is too small to prove a ray.
 LOST_IN_ROUNDING = (
     "A is so nearly singular that rounding hides the objective, and x may not be optimal. "
     "If A is CᵀC and b is −Cᵀd, use nnls(C, d). Otherwise set bounds, or add a small multiple of the identity to A."

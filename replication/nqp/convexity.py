@@ -17,7 +17,7 @@ MEDIUM, MEDIUM_SHIFT = 256, -1e-3
 
 
 def convex(A: np.ndarray, eps: float) -> tuple[np.ndarray, bool]:
-    """A without its rounding's asymmetry, and whether it is safely definite. `eps` is that of the type A came in."""
+    """A made exactly symmetric, and whether it is safely definite. `eps` is the precision of the type A came in."""
     curved = A.diagonal() > 0
     scale = 1 / np.sqrt(np.where(curved, A.diagonal(), 1.0))
     if not asymmetry(A, scale) <= 1e-14:

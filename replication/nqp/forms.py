@@ -11,7 +11,7 @@ from replication.core.errors import InputError
 from replication.kernels import optimality, sparse_qp
 
 QPMatrix: TypeAlias = np.ndarray | sparse.csr_array | LinearOperator
-PROBES = 8  # random vectors from which the size of an operator's rows is estimated
+PROBES = 8  # The size of an operator's rows is estimated from this many random vectors.
 NOISE = 8  # Estimates within this factor of their median may differ by chance alone.
 
 

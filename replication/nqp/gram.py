@@ -20,9 +20,9 @@ from replication.nqp.region import Region
 from replication.nqp.solvers import active_set, block_pivoting
 from replication.nqp.solvers.exact import Exact
 
-MAX_BATCHED = 128  # unknowns, beyond which a tile of factors leaves the cache
-MAX_BATCHED_CONDITION = 1e11  # beyond it, rounding could give a factorisation a negative pivot
-OPERATIONS_PER_BATCH = 1e10  # a fraction of a second, after which Python can notice Ctrl-C
+MAX_BATCHED = 128  # With more unknowns, the Cholesky factors of the columns that are solved together leave the cache.
+MAX_BATCHED_CONDITION = 1e11  # Beyond this, rounding could give a factorisation a negative pivot.
+OPERATIONS_PER_BATCH = 1e10  # These take a fraction of a second, after which Python can notice Ctrl-C.
 
 
 def solve_gram(G: np.ndarray, B: np.ndarray, X0: np.ndarray | None = None) -> np.ndarray:
@@ -101,6 +101,6 @@ def column_steps(G: np.ndarray, b: np.ndarray, x: np.ndarray, region: Region) ->
     block_pivoting.free_the_interior(problem, factor, best)
     x = np.zeros(len(x))  # Go on from independent columns only. Where G is singular, that may be a step back.
     x[factor.members] = best[factor.members]
-    with suppress(Halt):  # least squares is bounded, so an unbounded ray is rounding in G
+    with suppress(Halt):  # Least squares is never unbounded, so a ray can come only from the rounding in G.
         yield from active_set.descend(problem, factor, x)
     yield x

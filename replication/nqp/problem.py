@@ -17,13 +17,13 @@ from replication.nqp.forms import QPMatrix, as_dense, diagonal_of, gradient_and_
 from replication.nqp.multipliers import cancelling, fit_multipliers
 
 EPS = float(np.finfo(np.float64).eps)
-FEASIBLE = 1e-9  # the share of its terms by which an equality may be missed
-NOTICEABLE = 1e-3  # a share of the objective
-DWARFING = 100  # times the strongest pull on any variable
-MOST_BISECTED = 10_000  # variables, beyond which the 64 passes that find the very best single multiplier cost too much
+FEASIBLE = 1e-9  # An equality may be missed by this share of its terms.
+NOTICEABLE = 1e-3  # An answer is lost in rounding if that could change its objective by this share.
+DWARFING = 100  # `typical_gradient` leaves out a cost that is this many times the strongest pull on any variable.
+MOST_BISECTED = 10_000  # With more variables, the 64 passes that find the very best single multiplier cost too much.
 SHARED = 1e-4  # Solving equalities together spreads rounding, so each counts as at least this share of the largest.
 LEAST_WEIGHT = 1e-13  # The fit of λ divides its rounding by the weights, so a smaller one counts as none.
-GENEROUS = 100  # times tol, up to which a rough estimate of the residuals is followed by the full test
+GENEROUS = 100  # The full test of optimality is made if a rough estimate of the residuals is under this many times tol.
 FITTED = 100  # Fitted multipliers carry about this many times the rounding of one that is found by bisection.
 
 
@@ -42,12 +42,45 @@ class Point:
 
 @dataclass(frozen=True)
 class Problem(Scorer[Point]):
-    """What a solver is given. The arrays are read-only.
+    """The quadratic program as a solver is given it: minimise ½xᵀAx + bᵀx over lower ≤ x ≤ upper and Bx = c.
 
-    A is a dense array, a CSR array with sorted indices, or a LinearOperator. The bounds are infinite where there are
-    none. B has a row for each equality, and those rows are independent: redundant ones have been left out. For an
-    operator, `diagonal` is only the estimate of `forms.diagonal_of`. Each inequality has become an equality and one
-    more variable, as `inequalities` describes.
+    `solve` builds it and passes it to the solver's `iterates`. The arrays are read-only. Each inequality has become an
+    equality in one more variable. Unless a solver declares that it accepts more, A is a dense array, the lower bound is
+    0, and there is no equality.
+
+    Attributes
+    ----------
+    A : ndarray, CSR array or LinearOperator, of shape (n, n)
+        The matrix. A CSR array has sorted indices.
+    b : ndarray of shape (n,)
+        The linear term.
+    lower, upper : ndarray of shape (n,)
+        The bounds, which are infinite where there are none.
+    B : ndarray of shape (m, n)
+        A row for each equality, where m may be 0. The rows are independent, since redundant ones have been left out.
+    c : ndarray of shape (m,)
+        The right-hand side of the equalities.
+    equality_row : ndarray of shape (n,) or None
+        The row of B, if it has exactly one. `beta` is its earlier name, and still works.
+    equality_target : float
+        The entry of c, if it has exactly one, and otherwise 0. `beta0` is its earlier name, and still works.
+    diagonal : ndarray of shape (n,)
+        The diagonal of A. For an operator it is only a rough estimate.
+
+    Examples
+    --------
+    This solver is cyclic coordinate descent:
+
+    >>> from replication import nqp
+    >>> class Coordinates:
+    ...     def iterates(self, problem, x):
+    ...         while True:
+    ...             for i in range(len(x)):
+    ...                 step = (problem.A[i] @ x + problem.b[i]) / problem.diagonal[i]
+    ...                 x[i] = min(max(0.0, x[i] - step), problem.upper[i])
+    ...             yield x
+    >>> nqp.solve([[2, 1], [1, 2]], [-1, 1], Coordinates()).x.round(6)
+    array([0.5, 0. ])
     """
 
     A: QPMatrix
@@ -125,8 +158,9 @@ class Problem(Scorer[Point]):
         root = np.sqrt(self.diagonal)
         if root.all():
             return frozen(root)
-        # An equality tells the units of its variables: from those that have a root, or else from its own size.
-        # One that has neither, such as a balance of flows, is asked last.
+        # A variable whose row of A is zero takes its scale from the equalities that it is in: from their variables that
+        # have a scale, or else from the size of c and of the bounds. An equality that has neither, such as a balance
+        # of flows with c = 0, is used only in the second round.
         for last in (False, True):
             known, stand_in = root > 0, np.zeros(len(root))
             for weights, target in zip(self._absolute_B, self.c, strict=True):

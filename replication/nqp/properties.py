@@ -18,11 +18,34 @@ from replication.nqp.problem import QPSolver
 
 
 def check_solver(solver: QPSolver | type | str) -> None:
-    """Run a QP solver on small problems of several scales, definite and singular, with and without upper bounds.
+    """Test a QP solver on small problems of several scales, definite and singular, with and without upper bounds.
 
-    Raises `AssertionError`, naming each failure, unless the solver leaves its start, every iterate is finite and within
-    the bounds, the objective never rises (if `solver.monotone` is true), a second run gives the same x, and A and b are
-    left unchanged. It is also given lower bounds, several equalities, a sparse A and an operator, if it accepts them.
+    The solver must leave its start, every iterate must be finite and within the bounds, a second run must give the same
+    x, and A and b must be left unchanged. If `solver.monotone` is true, the objective must never rise. The solver is
+    also given lower bounds, several equalities, a sparse A and an operator, if it declares that it accepts them.
+
+    Parameters
+    ----------
+    solver : str, object or class
+        The solver, as `solve` takes it.
+
+    Raises
+    ------
+    AssertionError
+        If a property fails. The message names each problem on which one does.
+
+    Examples
+    --------
+    >>> from replication import nqp
+    >>> class Idle:
+    ...     def iterates(self, problem, x):
+    ...         yield x
+    >>> nqp.check_solver(Idle())  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+        ...
+    AssertionError: Idle fails 7 of 7:
+      10 variables: it never leaves its start: the objective is the same after every iteration
+      ...
     """
     resolved, rng = SOLVERS.resolve(solver), np.random.default_rng(0)
     G, d = rng.standard_normal((20, 10)), rng.standard_normal(20)

@@ -12,7 +12,7 @@ from replication.kernels.optimality import column_residuals
 from replication.nqp.forms import QPMatrix
 from replication.nqp.problem import Problem
 
-MOST_CANCELLED = 1e3  # This is a multiple of the size of the smallest feasible x.
+MOST_CANCELLED = 1e3  # The error in Σx is measured against Σ|x|, but at most this many times that of the smallest x.
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Region:
         stationarity = for_size(column_residuals, X.size)(
             X, GX + multipliers, coupling + np.abs(multipliers), B, root, self.lower, self.upper
         )
-        # Entries that cancel each other excuse a wrong sum only so far, or any huge x would pass.
+        # Without the upper limit, an x with huge entries of both signs would pass whatever its sum is.
         terms = np.clip(np.abs(X).sum(axis=0), self.total, MOST_CANCELLED * np.abs(self.start).sum())
         return np.maximum(stationarity, np.abs(X.sum(axis=0) - self.total) / terms)
 

@@ -17,8 +17,10 @@ from replication.kernels.compiling import for_size
 from replication.kernels.small_qp import solve_small
 from replication.nqp.bounds import as_bounds
 
-LARGEST = 100  # variables
-INTERPRETED = 3  # So few variables are a first try by hand. More are compiled, which is ten times as fast.
+LARGEST = 100  # A problem with more variables takes the general way.
+# A problem with so few variables is most likely someone's first try, so it runs as plain Python and waits for no
+# compiler. Larger ones are compiled, which is ten times as fast.
+INTERPRETED = 3
 _PLAIN = (np.dtype(float), np.dtype(int))
 _ZEROS, _INFINITIES = frozen(np.zeros(LARGEST)), frozen(np.full(LARGEST, np.inf))
 

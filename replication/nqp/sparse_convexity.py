@@ -15,14 +15,14 @@ from replication.nqp.convexity import allowed_gaps, not_convex, not_symmetric
 from replication.nqp.forms import QPMatrix, as_csr, diagonal_of
 from replication.nqp.lanczos import ritz_values
 
-CHEAP_FACTOR = 3e8  # operations, which are n times the square of the bandwidth
-CHEAP_REORDERING = 3e5  # stored entries
-PROBED_ENTRIES = 2e7  # The probe reads about this many, in no fewer and no more than these numbers of products.
+CHEAP_FACTOR = 3e8  # A factor is cheap if n times the square of the bandwidth is at most this.
+CHEAP_REORDERING = 3e5  # A narrower band is searched for if A stores at most this many entries.
+PROBED_ENTRIES = 2e7  # The probe reads about this many entries, within the limits on products below.
 FEWEST_PRODUCTS, MOST_PRODUCTS, OPERATOR_PRODUCTS = 10, 100, 20
 
 
 def convex_sparse(A: sparse.csr_array, eps: float) -> tuple[sparse.csr_array, np.ndarray, bool]:
-    """A without its rounding's asymmetry, its diagonal, and whether it is known to be safely definite."""
+    """A made exactly symmetric, its diagonal, and whether it is known to be safely definite."""
     diagonal, asymmetry = diagonal_and_asymmetry(A.indptr, A.indices, A.data)
     curved, n = diagonal > 0, len(diagonal)
     scale = 1 / np.sqrt(np.where(curved, diagonal, 1.0))

@@ -22,7 +22,10 @@ NMF_PEERS: dict[str, type[Peer]] = {
     "rcppml": RcppML,
     "torchnmf": TorchNMF,
 }
+"""Other libraries' NMF solvers, by the names under which a study and `replicate compare` take them."""
 CLUSTERERS: dict[str, type[Peer]] = {"kmeans": KMeansOnData, "pca": PrincipalComponents, "spectral": NormalisedCut}
+"""The baselines of a study that only cluster, by their names. They give no factors and no error."""
 QP_PEERS: dict[str, type[Peer]] = {"scipy": ScipyNNLS, "l-bfgs-b": LBFGSB, "daqp": DAQP, "piqp": PIQP, "osqp": OSQP}
+"""Other libraries' QP solvers, by the names under which a study and `replicate compare` take them."""
 
 __all__ = ["CLUSTERERS", "NMF_PEERS", "QP_PEERS"]

@@ -40,13 +40,47 @@ class Clusterer(Peer, ABC):
 
 @dataclass(frozen=True)
 class KMeansOnData(Clusterer):
+    """k-means on the columns of V themselves, the peer "kmeans". It only clusters.
+
+    Parameters
+    ----------
+    restarts : int, default 10
+        k-means keeps the best of this many starts.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from replication import peers
+    >>> V = np.array([[9.0, 8, 1, 1], [1, 1, 5, 4]])
+    >>> first, second, third, _ = peers.KMeansOnData().clusters(V, rank=2, count=2, seed=0).tolist()
+    >>> first == second != third
+    True
+    """
+
     def embedded(self, samples: Any, rank: int, seed: int) -> Any:
         return samples
 
 
 @dataclass(frozen=True)
 class PrincipalComponents(Clusterer):
-    """The first `rank` principal components. Sparse data is not centred, so there it is a truncated SVD."""
+    """k-means on the first `rank` principal components of the columns of V, the peer "pca". It only clusters.
+
+    Sparse data is not centred, so there the components are those of a truncated SVD.
+
+    Parameters
+    ----------
+    restarts : int, default 10
+        k-means keeps the best of this many starts.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from replication import peers
+    >>> V = np.array([[9.0, 8, 1, 1], [1, 1, 5, 4]])
+    >>> first, second, third, _ = peers.PrincipalComponents().clusters(V, rank=1, count=2, seed=0).tolist()
+    >>> first == second != third
+    True
+    """
 
     def embedded(self, samples: Any, rank: int, seed: int) -> Any:
         from sklearn.decomposition import PCA, TruncatedSVD
@@ -57,7 +91,24 @@ class PrincipalComponents(Clusterer):
 
 @dataclass(frozen=True)
 class NormalisedCut(Clusterer):
-    """The first `rank` eigenvectors of the normalised Laplacian of the graph of nearest `neighbours`."""
+    """Spectral clustering of the columns of V, the peer "spectral". It only clusters.
+
+    It runs k-means on the first `rank` eigenvectors of the normalised Laplacian of the graph of nearest neighbours.
+
+    Parameters
+    ----------
+    restarts : int, default 10
+        k-means keeps the best of this many starts.
+    neighbours : int, default 5
+        The graph joins each column to this many nearest ones.
+
+    Examples
+    --------
+    >>> from replication import datasets, peers
+    >>> V = datasets.planted(5, 20, 2).matrix
+    >>> peers.NormalisedCut(neighbours=4).clusters(V, rank=2, count=2, seed=0).shape
+    (20,)
+    """
 
     neighbours: int = 5
 

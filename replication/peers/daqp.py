@@ -16,7 +16,17 @@ FAILURES = {-1: "infeasible", -2: "cycling", -3: "unbounded", -4: "iteration lim
 
 @dataclass(frozen=True)
 class DAQP(Peer):
-    """A direct solver, which takes no start."""
+    """DAQP's dual active-set method for a dense QP, the peer "daqp".
+
+    It is a direct solver, which takes no start and has no settings. It takes any bounds and several equalities. A
+    sparse A is made dense for it, and an operator is refused.
+
+    Examples
+    --------
+    >>> from replication import nqp, peers
+    >>> nqp.solve([[2, 1], [1, 2]], [-4, -5], peers.DAQP()).x.round(4)
+    array([1., 2.])
+    """
 
     library: ClassVar[str] = "daqp"
     module: ClassVar[str] = "daqp"

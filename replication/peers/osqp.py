@@ -15,7 +15,26 @@ from replication.peers.base import IterativePeer, Scaled, report_failure
 
 @dataclass(frozen=True)
 class OSQP(IterativePeer):
-    """`rho` is the first ADMM step and `alpha` the relaxation. Its answers meet the bounds only in the limit."""
+    """OSQP's operator-splitting (ADMM) method for a QP, the peer "osqp".
+
+    It takes any bounds, several equalities and a sparse A, but no operator. Its answers meet the bounds only in the
+    limit.
+
+    Parameters
+    ----------
+    iterations : int, default 200
+        How many iterations it makes.
+    rho : float, default 0.1
+        The first ADMM step.
+    alpha : float, default 1.6
+        The relaxation, between 0 and 2.
+
+    Examples
+    --------
+    >>> from replication import nqp, peers
+    >>> nqp.solve([[2, 1], [1, 2]], [-4, -5], peers.OSQP()).x.round(4)
+    array([1., 2.])
+    """
 
     rho: float = 0.1
     alpha: float = 1.6

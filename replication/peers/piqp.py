@@ -13,7 +13,21 @@ from replication.peers.base import IterativePeer, Scaled, report_failure
 
 @dataclass(frozen=True)
 class PIQP(IterativePeer):
-    """PIQP's dense or sparse solver, as A is. It chooses its own start."""
+    """PIQP's proximal interior-point method for a QP, the peer "piqp".
+
+    It takes any bounds, several equalities, and a dense or a sparse A, but no operator. It chooses its own start.
+
+    Parameters
+    ----------
+    iterations : int, default 200
+        The most iterations that it makes.
+
+    Examples
+    --------
+    >>> from replication import nqp, peers
+    >>> nqp.solve([[2, 1], [1, 2]], [-4, -5], peers.PIQP()).x.round(4)
+    array([1., 2.])
+    """
 
     library: ClassVar[str] = "piqp"
     module: ClassVar[str] = "piqp"

@@ -22,9 +22,23 @@ STANDARD_OUTPUT = 1
 
 @dataclass(frozen=True)
 class PLANC(IterativePeer):
-    """`method` is "hals", "admm" or "anlsbpp". Its "mu" is left out, since it does not fit an exactly low-rank V.
+    """The NMF solvers of the C++ library PLANC, the peer "planc".
 
-    PLANC takes only float64 that is stored by columns, so its time includes one copy of V into that form.
+    PLANC takes only float64 that is stored by columns, so its time includes one copy of V into that form. The rank must
+    be under the number of rows.
+
+    Parameters
+    ----------
+    iterations : int, default 200
+        How many iterations it makes.
+    method : {"hals", "admm", "anlsbpp"}, default "hals"
+        PLANC's algorithm. Its "mu" is left out, since it does not fit an exactly low-rank V.
+
+    Examples
+    --------
+    >>> from replication import datasets, nmf, peers
+    >>> nmf.factorize(datasets.planted(10, 20, 2).matrix, 2, peers.PLANC(iterations=20)).relative_error < 0.1
+    True
     """
 
     method: str = "hals"

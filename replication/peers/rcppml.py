@@ -26,7 +26,22 @@ function(values, shape, rows, starts, rank, iterations, seed, threads) {
 
 @dataclass(frozen=True)
 class RcppML(IterativePeer):
-    """It is written for RcppML 0.3.7. Its time includes one copy of V into R."""
+    """The alternating least squares of the R package RcppML, the peer "rcppml".
+
+    It is not in the `peers` extra: it needs R, its package RcppML 0.3.7 and ``pip install rpy2``. It takes no start,
+    but draws its own. Its time includes one copy of V into R.
+
+    Parameters
+    ----------
+    iterations : int, default 200
+        How many iterations it makes.
+
+    Examples
+    --------
+    >>> from replication import datasets, nmf, peers
+    >>> nmf.factorize(datasets.planted(10, 20, 2).matrix, 2, peers.RcppML(iterations=20)).W.shape
+    (10, 2)
+    """
 
     library: ClassVar[str] = "rpy2"
     module: ClassVar[str] = "rpy2"

@@ -16,7 +16,18 @@ from replication.peers.base import IterativePeer, Peer, Scaled
 
 @dataclass(frozen=True)
 class ScipyNNLS(Peer):
-    """Lawson and Hanson's method, `scipy.optimize.nnls`, on the equal problem min ‖Rx + R⁻ᵀb‖, where A = RᵀR."""
+    """SciPy's `nnls`, which is Lawson and Hanson's method, applied to a QP as the peer "scipy".
+
+    With the Cholesky factor A = RᵀR, it solves the equivalent problem min ‖Rx + R⁻ᵀb‖ over x ≥ 0. So A must be
+    definite, and there can be no other bound and no equality. A sparse A is made dense for it, and an operator is
+    refused. It has no settings.
+
+    Examples
+    --------
+    >>> from replication import nqp, peers
+    >>> nqp.solve([[2, 1], [1, 2]], [-4, -5], peers.ScipyNNLS()).x.round(4)
+    array([1., 2.])
+    """
 
     library: ClassVar[str] = "scipy"
     module: ClassVar[str] = "scipy"
@@ -39,7 +50,23 @@ class ScipyNNLS(Peer):
 
 @dataclass(frozen=True)
 class LBFGSB(IterativePeer):
-    """SciPy's quasi-Newton method with bounds. `memory` is the number of past steps that it keeps."""
+    """SciPy's quasi-Newton method with bounds, applied to a QP as the peer "l-bfgs-b".
+
+    It takes any bounds, a sparse A and an operator, but no equality.
+
+    Parameters
+    ----------
+    iterations : int, default 200
+        The most iterations that it makes.
+    memory : int, default 10
+        The number of past steps that it keeps.
+
+    Examples
+    --------
+    >>> from replication import nqp, peers
+    >>> nqp.solve([[2, 1], [1, 2]], [-4, -5], peers.LBFGSB(memory=5)).x.round(4)
+    array([1., 2.])
+    """
 
     memory: int = 10
 

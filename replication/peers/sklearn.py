@@ -41,7 +41,22 @@ class _Sklearn(IterativePeer):
 
 @dataclass(frozen=True)
 class SklearnCD(_Sklearn):
-    """scikit-learn's default solver: coordinate descent, with one sweep over each factor in an iteration."""
+    """scikit-learn's default NMF solver, the peer "sklearn-cd".
+
+    It is coordinate descent on squared error, with one sweep over each factor in an iteration. It takes penalties that
+    have one ratio of l1 to l2 on both factors.
+
+    Parameters
+    ----------
+    iterations : int, default 200
+        How many iterations it makes.
+
+    Examples
+    --------
+    >>> from replication import nmf, peers
+    >>> nmf.factorize([[1, 2], [3, 6]], 1, peers.SklearnCD(iterations=20)).relative_error < 1e-3
+    True
+    """
 
     memoryless: ClassVar[bool] = True
 
@@ -51,7 +66,21 @@ class SklearnCD(_Sklearn):
 
 @dataclass(frozen=True)
 class SklearnMU(_Sklearn):
-    """scikit-learn's multiplicative updates."""
+    """scikit-learn's multiplicative updates for NMF, the peer "sklearn-mu".
+
+    It takes every β-divergence, and penalties that have one ratio of l1 to l2 on both factors.
+
+    Parameters
+    ----------
+    iterations : int, default 200
+        How many iterations it makes.
+
+    Examples
+    --------
+    >>> from replication import nmf, peers
+    >>> nmf.factorize([[1, 2], [3, 6]], 1, peers.SklearnMU(iterations=20), loss="kl").relative_error < 1e-3
+    True
+    """
 
     memoryless: ClassVar[bool] = True
     accepts_loss: ClassVar[bool] = True
@@ -62,7 +91,25 @@ class SklearnMU(_Sklearn):
 
 @dataclass(frozen=True)
 class SklearnMiniBatch(_Sklearn):
-    """scikit-learn's `MiniBatchNMF`, on batches of V's columns. An iteration is one pass over all the batches."""
+    """scikit-learn's `MiniBatchNMF` on batches of V's columns, the peer "sklearn-minibatch".
+
+    It takes every β-divergence, and penalties that have one ratio of l1 to l2 on both factors.
+
+    Parameters
+    ----------
+    iterations : int, default 200
+        How many passes it makes over all the batches.
+    batch_size : int, default 1024
+        The number of columns in a batch.
+    forget_factor : float, default 0.7
+        How much of the earlier batches is remembered, from 0 to 1.
+
+    Examples
+    --------
+    >>> from replication import nmf, peers
+    >>> nmf.factorize([[1, 2], [3, 6]], 1, peers.SklearnMiniBatch(iterations=20)).relative_error < 0.1
+    True
+    """
 
     batch_size: int = 1024
     forget_factor: float = 0.7

@@ -15,7 +15,23 @@ from replication.peers.base import IterativePeer, as_elastic_net
 
 @dataclass(frozen=True)
 class TorchNMF(IterativePeer):
-    """It runs on the CPU and in float32, which is its default. Like scikit-learn, it is set to update W first."""
+    """The multiplicative updates of the library torchnmf, the peer "torchnmf".
+
+    It is not in the `peers` extra: run ``pip install torchnmf``. It takes every β-divergence, and a penalty that is the
+    same on both factors. It runs on the CPU and in float32, which is its default. Like scikit-learn, it is set to
+    update W first.
+
+    Parameters
+    ----------
+    iterations : int, default 200
+        How many iterations it makes.
+
+    Examples
+    --------
+    >>> from replication import nmf, peers
+    >>> nmf.factorize([[1, 2], [3, 6]], 1, peers.TorchNMF(iterations=20)).W.shape
+    (2, 1)
+    """
 
     library: ClassVar[str] = "torchnmf"
     module: ClassVar[str] = "torchnmf"

@@ -1,4 +1,4 @@
-"""One style, and drawing functions that take tables."""
+"""Figures of factorisations and of tables of runs, all in one style."""
 
 from replication.reports.charts import Panel, intervals, lines, outcomes
 from replication.reports.fit_charts import convergence, rank_choice

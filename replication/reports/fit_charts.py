@@ -12,21 +12,27 @@ WIDE_RANGE = 20  # A curve that falls by more than this factor gets a logarithmi
 
 
 def convergence(result: Result) -> Figure:
-    """What a run minimised, by epoch, and on a logarithmic axis its gap to the least value that the run reached.
+    """Draw how a factorisation converged.
+
+    The first panel shows what the run minimised, by epoch. The others show its gap to the least value that the run
+    reached, on a logarithmic axis, by epoch and by time.
 
     Parameters
     ----------
     result : nmf.Result
-        The curves show its relative error, or its objective if that is more than the squared error.
+        The curves show its relative error, or its objective if that is not just the squared error.
 
     Returns
     -------
     matplotlib.figure.Figure
+        The figure, with three panels.
 
     Examples
     --------
     >>> from replication import nmf, reports
-    >>> figure = reports.convergence(nmf.factorize([[4, 1, 2], [1, 5, 2], [3, 3, 1]], 2, "mu"))
+    >>> figure = reports.convergence(nmf.factorize([[4, 1, 2], [1, 5, 2], [3, 3, 1]], 2, "mu", max_epochs=20))
+    >>> figure.axes[0].get_ylabel()
+    'Relative error'
     """
     history = result.history
     values, label = (
@@ -43,22 +49,24 @@ def convergence(result: Result) -> Figure:
 
 
 def rank_choice(choice: RankChoice) -> Figure:
-    """What the choice of a rank rests on, against K: the held-out loss, or the stability and the error.
+    """Draw the evidence for a choice of rank: the held-out loss against K, or the stability and the error.
 
     Parameters
     ----------
     choice : nmf.RankChoice
-        A dotted line marks its rank.
+        What `nmf.choose_rank` returned. A dotted line marks its rank.
 
     Returns
     -------
     matplotlib.figure.Figure
+        The figure, with one panel for a choice by prediction and two for one by stability.
 
     Examples
     --------
-    >>> from replication import datasets, nmf, reports
-    >>> V = datasets.planted(30, 40, 3, noise=0.1).matrix
-    >>> figure = reports.rank_choice(nmf.choose_rank(V, [2, 3, 4], by="stability", progress=False))
+    >>> from replication import nmf, reports
+    >>> choice = nmf.choose_rank([[9, 8, 1, 1], [1, 1, 5, 4]], [1, 2], by="stability", runs=2, progress=False)
+    >>> len(reports.rank_choice(choice).axes)
+    2
     """
     if "recurrence" in choice.table:
         fit, label = ("objective", "Objective") if "objective" in choice.table else ("fit_error", "Relative error")

@@ -10,9 +10,9 @@ from replication.reports import latex
 from replication.reports.tables import markdown
 
 MARKS = "†‡*"
-LINE_LENGTH = 96  # characters of \footnotesize that fit the text of the class `article`, when shrunk by a tenth or so
-LONGEST_TEXT = 26  # characters in a line of a cell of text, in LaTeX
-LONGEST_HEADING = 12  # the same for a heading, unless its column is wider
+LINE_LENGTH = 96  # So many characters of \footnotesize fit a line of the class `article`, when shrunk by about a tenth.
+LONGEST_TEXT = 26  # In LaTeX, a cell of text is wrapped after this many characters.
+LONGEST_HEADING = 12  # A heading is wrapped after this many, unless its column is wider.
 
 # The commands of the two packages get plain substitutes, so that a document without them still compiles.
 _OPENING = r"""% Load the packages booktabs and graphicx, and \input this file, in a table environment or outside.

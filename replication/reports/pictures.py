@@ -20,9 +20,29 @@ MOST_CELLS = 1200  # A heat map has at most this many along a side, which is abo
 
 @styled
 def flow_chart(table: pd.DataFrame) -> Figure:
-    """A box for each row's `step`. A row with `back_to` is a decision that returns to that row while it holds.
+    """Draw the flow chart of an algorithm, with a box for each row of a table.
 
-    A row with `otherwise` is the two branches of the decision above it: `step` if that holds, and `otherwise` if not.
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        The steps, from the top down. The column `step` has the text of each box, and `inferred` is true for a step
+        that is reconstructed and not stated, which gets another colour.
+
+        Two further columns are optional. A row with `back_to` is a decision, which returns to the row at that position
+        while it holds. A row with `otherwise` has the two branches of the decision above it: `step` if that holds, and
+        `otherwise` if not.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The chart.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from replication import reports
+    >>> steps = pd.DataFrame({"step": ["Update H", "Update W", "Go on?"], "back_to": [None, None, 0]})
+    >>> figure = reports.flow_chart(steps.assign(inferred=False))
     """
     table = table.reindex(columns=["step", "inferred", "back_to", "otherwise"])
     figure = Figure(figsize=(WIDTH, 0.5 + 0.52 * len(table)))
@@ -70,7 +90,33 @@ def components(
     *,
     names: Sequence[str] | None = None,
 ) -> Figure:
-    """The first columns of W: as images if they are such, and otherwise as profiles over the rows."""
+    """Draw the columns of W, as images or as profiles over the rows.
+
+    Parameters
+    ----------
+    W : ndarray of shape (M, K)
+        The components. The first 64 are drawn.
+    image_shape : tuple of int or None
+        The height and the width of the image whose pixels each column lists row by row. None draws profiles, as bars
+        for up to 40 rows and as lines for more.
+    labels : sequence of str or None
+        The labels of the M rows, for the axis of a profile.
+    names : sequence of str, optional
+        The names of the components. By default they are numbered from 1.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure, with a panel for each component.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from replication import reports
+    >>> W = np.array([[4, 0], [3, 1], [0, 5], [1, 1]])
+    >>> len(reports.components(W, image_shape=(2, 2), labels=None).axes)
+    2
+    """
     count = min(W.shape[1], MOST_COMPONENTS)
     columns = min(count, 8 if image_shape else 3)
     rows = -(-count // columns)
@@ -97,26 +143,30 @@ def components(
 def top_rows(
     W: np.ndarray, labels: Sequence[str] | None = None, *, names: Sequence[str] | None = None, count: int = 10
 ) -> Figure:
-    """The largest entries of the first columns of W as bars. This suits thousands of words or genes.
+    """Draw the largest entries of each column of W as bars. This suits thousands of words or genes.
 
     Parameters
     ----------
-    W : (M, K)
-        Entries of either sign are ranked by their size.
-    labels, names : texts, optional
-        Those of the rows and of the components. Without them, each is numbered from 1.
-    count : int
-        The number of bars for each component.
+    W : ndarray of shape (M, K)
+        The components. The first 64 are drawn. Entries of either sign are ranked by their size.
+    labels : sequence of str, optional
+        The labels of the M rows. By default they are numbered from 1.
+    names : sequence of str, optional
+        The names of the components. By default they are numbered from 1.
+    count : int, default 10
+        The number of bars for each component, at most 100.
 
     Returns
     -------
     matplotlib.figure.Figure
+        The figure, with a panel for each component.
 
     Examples
     --------
-    >>> from replication import nmf, reports
-    >>> fit = nmf.factorize([[4, 0], [3, 1], [0, 5]], 2)
-    >>> figure = reports.top_rows(fit.W, ["rain", "wind", "vote"], count=2)
+    >>> from replication import reports
+    >>> figure = reports.top_rows([[4, 0], [3, 1], [0, 5]], ["rain", "wind", "vote"], count=2)
+    >>> [label.get_text() for label in figure.axes[0].get_yticklabels()]
+    ['rain', 'wind']
     """
     W, count = np.asarray(W), min(checks.integer("count", count, 1, 100), len(W))
     if labels is not None and len(labels) != len(W):
@@ -146,21 +196,29 @@ def coefficients(
     clusters: np.ndarray | None = None,
     image_shape: tuple[int, int] | None = None,
 ) -> Figure:
-    """H as a heat map, with each row divided by its largest entry. Very many columns are averaged in runs.
+    """Draw H as a heat map, as it is or sorted by clusters, or draw each of its rows as an image.
+
+    In the heat map each row is divided by its largest entry. Beyond 1200 columns, neighbouring ones are averaged.
 
     Parameters
     ----------
-    H : (K, N)
-    labels, names : texts, optional
-        Those of the columns and of the components.
-    clusters : (N,) whole numbers, optional
-        Sort the columns by these, such as `Result.clusters()`, and within a cluster by its component.
-    image_shape : (height, width), optional
-        The columns are the pixels of such an image, row by row. Each row of H is then drawn as a map.
+    H : ndarray of shape (K, N)
+        The coefficients.
+    labels : sequence of str, optional
+        The labels of the N columns.
+    names : sequence of str, optional
+        The names of the components. By default they are numbered from 1.
+    clusters : ndarray of int of shape (N,), optional
+        The cluster of each column, such as `Result.clusters` gives. The columns are sorted by these, and within a
+        cluster by their coefficient of its component.
+    image_shape : tuple of int, optional
+        The height and the width of the image whose pixels the columns are, row by row. Each of the first 64 rows of H
+        is then drawn as a map. It cannot be combined with `clusters`.
 
     Returns
     -------
     matplotlib.figure.Figure
+        The heat map, or the maps.
 
     Examples
     --------
@@ -222,7 +280,25 @@ def _maps(H: np.ndarray, image_shape: tuple[int, int], names: Sequence[str] | No
 
 @styled
 def consensus_map(*found: Agreement) -> Figure:
-    """A heat map of each consensus matrix, with its columns in the order of its tree."""
+    """Draw consensus matrices as heat maps, with the columns of each in the order of its tree.
+
+    Parameters
+    ----------
+    *found : nmf.Consensus
+        What `nmf.consensus` returned, such as one for each rank. Of more than 1200 columns, an even sample is drawn.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The figure, with a panel for each consensus.
+
+    Examples
+    --------
+    >>> from replication import nmf, reports
+    >>> figure = reports.consensus_map(nmf.consensus([[9, 8, 1, 1], [1, 1, 5, 4]], 2, runs=3))
+    >>> figure.axes[0].get_title("left")
+    'K = 2: cophenetic coefficient 1.000'
+    """
     columns = min(len(found), 2)
     rows = -(-len(found) // columns)
     figure = Figure(figsize=(WIDTH, 0.85 * WIDTH * rows / columns))

@@ -19,10 +19,10 @@ from PIL import Image
 
 from replication.core import files
 
-WIDTH = 7.2  # inches: a journal's text width
-COLUMN_WIDTH = 3.4  # inches: one of its two columns
+WIDTH = 7.2  # This is a journal's text width, in inches.
+COLUMN_WIDTH = 3.4  # This is the width of one of its two columns.
 DOTS_PER_INCH = 200
-MARGIN = 0.06  # inches of white around a saved figure
+MARGIN = 0.06  # A saved figure has so many inches of white around it.
 # Okabe and Ito's colours, which stay apart under colour blindness.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY, BLACK, GREY = (
     "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#777777",
@@ -61,12 +61,35 @@ _column_labels = {
 
 
 def register_looks(looks: Mapping[str, tuple[str, str, Dash]]) -> None:
-    """Give each name, in whatever case it is written, the same colour, marker and dash in every later figure."""
+    """Give each series the same colour, marker and dash in every later figure.
+
+    Parameters
+    ----------
+    looks : mapping of str to tuple
+        The (colour, marker, dash) of each series, in matplotlib's terms. A name matches in any letter case. The dash
+        "none" draws the markers alone.
+
+    Examples
+    --------
+    >>> from replication import reports
+    >>> reports.register_looks({"My solver": ("#0072B2", "o", "--")})
+    """
     _registered_looks.update({name.lower(): Look(*look) for name, look in looks.items()})
 
 
 def register_labels(labels: Mapping[str, str]) -> None:
-    """Say what each column of a table is called on the axes and in the legends of every later figure."""
+    """Say what the columns of a table are called on the axes and in the legends of every later figure.
+
+    Parameters
+    ----------
+    labels : mapping of str to str
+        The label of each column. A column without one is shown by its name, with a capital.
+
+    Examples
+    --------
+    >>> from replication import reports
+    >>> reports.register_labels({"memory_used": "Memory (MB)"})
+    """
     _column_labels.update(labels)
 
 
@@ -152,7 +175,29 @@ def styled(function: Callable[Parameters, Returned]) -> Callable[Parameters, Ret
 
 @styled
 def save(figure: Figure, stem: Path, title: str = "", note: str = "") -> None:
-    """Write a PDF and a PNG, with any title above and any note below. The same figure gives the same bytes."""
+    """Write a figure as a PDF and a PNG. The same figure always gives the same bytes.
+
+    Parameters
+    ----------
+    figure : matplotlib.figure.Figure
+        The figure. The title and the note are added to it, and its layout is then fixed.
+    stem : pathlib.Path
+        The path of both files, without a suffix. Its folder is made if it does not exist.
+    title : str, default ""
+        A title to put above the figure.
+    note : str, default ""
+        A note in small print to put below it.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> from replication import reports
+    >>> with TemporaryDirectory() as folder:
+    ...     reports.save(reports.top_rows([[4], [3]]), Path(folder, "topics"), title="One topic")
+    ...     sorted(path.name for path in Path(folder).iterdir())
+    ['topics.pdf', 'topics.png']
+    """
     share, texts = figure.get_figwidth() / WIDTH, figure.findobj(Text)
     families, lacking = _fonts_for("".join([title, note, *(text.get_text() for text in texts)]))
     matplotlib.rcParams["font.family"] = families  # `styled` restores this.

@@ -13,7 +13,23 @@ from replication.finite_sum.solvers.stepped import Stepped
 
 @dataclass(frozen=True, kw_only=True)
 class SGD(Stepped):
-    """(5): x ← x − η∇fᵢ(x). `step` is η, by default 1/3L; it is multiplied by `decay` after each epoch."""
+    """Stochastic gradient descent for a finite sum, the solver "sgd".
+
+    Each step draws a term fᵢ of the sum, and sets x ← x − η∇fᵢ(x). That is equation (5) of Shi and Bai.
+
+    Parameters
+    ----------
+    step : float, optional
+        The first step η. The default is 1/(3L), where L is the largest Lipschitz constant of any term's gradient.
+    decay : float, default 1
+        The factor by which η is multiplied after each epoch.
+
+    Examples
+    --------
+    >>> from replication import finite_sum
+    >>> finite_sum.minimize([[1, 0], [0, 1], [1, 1]], [1, 2, 3], solver=finite_sum.SGD(step=0.5)).x.round(3)
+    array([1., 2.])
+    """
 
     decay: float = 1.0
 

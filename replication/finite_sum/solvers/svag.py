@@ -13,9 +13,26 @@ from replication.finite_sum.solvers.stepped import Stepped
 
 @dataclass(frozen=True, kw_only=True)
 class SVAG(Stepped):
-    """(6): x ← x − η[(θ/N)(∇fᵢ(x) − yᵢ) + (1/N) Σ yⱼ], and then yᵢ ← that ∇fᵢ. The table starts at zero.
+    """Stochastic variance-adjusted gradient for a finite sum: the solvers "svag", "sag" and "saga".
 
-    `theta` is θ itself: 1 is SAG, and N, the default, is SAGA.
+    A table keeps the last gradient yⱼ of each of the N terms, and starts at zero. Each step draws a term fᵢ, takes
+    equation (6) of Shi and Bai, and then puts the gradient that it used into the table as yᵢ::
+
+        x ← x − η[(θ/N)(∇fᵢ(x) − yᵢ) + (1/N) Σ yⱼ]
+
+    Parameters
+    ----------
+    step : float, optional
+        The step η. The default is 1/(3L), where L is the largest Lipschitz constant of any term's gradient.
+    theta : float, optional
+        θ itself, and not θ/N. 1 gives SAG. The default is N, which gives SAGA.
+
+    Examples
+    --------
+    >>> from replication import finite_sum
+    >>> sag = finite_sum.SVAG(theta=1)
+    >>> finite_sum.minimize([[1, 0], [0, 1], [1, 1]], [1, 2, 3], solver=sag, max_epochs=300).x.round(3)
+    array([1., 2.])
     """
 
     theta: float | None = None

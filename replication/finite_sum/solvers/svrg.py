@@ -12,7 +12,24 @@ from replication.finite_sum.solvers.stepped import Stepped
 
 @dataclass(frozen=True, kw_only=True)
 class SVRG(Stepped):
-    """x ← x − η[∇fᵢ(x) − ∇fᵢ(x̃) + ∇f(x̃)], with the snapshot x̃ taken as each epoch starts."""
+    """Stochastic variance-reduced gradient for a finite sum, the solver "svrg".
+
+    Each epoch starts by keeping a snapshot x̃ of x, and the gradient of the whole objective f there. Each step draws a
+    term fᵢ and sets::
+
+        x ← x − η[∇fᵢ(x) − ∇fᵢ(x̃) + ∇f(x̃)]
+
+    Parameters
+    ----------
+    step : float, optional
+        The step η. The default is 1/(3L), where L is the largest Lipschitz constant of any term's gradient.
+
+    Examples
+    --------
+    >>> from replication import finite_sum
+    >>> finite_sum.minimize([[1, 0], [0, 1], [1, 1]], [1, 2, 3], solver=finite_sum.SVRG(), max_epochs=300).x.round(3)
+    array([1., 2.])
+    """
 
     citation: ClassVar[str] = "johnson2013"
 

@@ -146,7 +146,7 @@ class _Descent:
     def _epoch(
         self, Wt: np.ndarray, Wt_ahead: np.ndarray, H: np.ndarray, H_ahead: np.ndarray
     ) -> tuple[tuple[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray], Fit]:
-        """One epoch. It returns each factor with its extrapolation, and the fit of the extrapolated W with the new H."""
+        """One epoch. Returns each factor with its extrapolation, and the fit of the extrapolated W with the new H."""
         problem, pace, rows, columns = self.problem, self.pace, self.V.rows, self.V.columns
         matrix, components = problem.matrix, self.rng.permutation(len(H))
         zeros, sums_Q = 1 - matrix.nonzero / matrix.observed, problem.beta != 1 or problem.masked

@@ -23,7 +23,30 @@ def kernel_matrix(X: np.ndarray, Y: np.ndarray, gamma: float | None) -> np.ndarr
 
 @dataclass(frozen=True)
 class SVM:
-    """A trained classifier. `solution` is that of the dual problem, with one multiplier for each sample."""
+    """A trained support vector machine, as `fit_svm` returns it.
+
+    Attributes
+    ----------
+    solution : Solution
+        The answer to the dual problem. Its `x` has the multiplier of each sample.
+    support : ndarray of shape (s, features)
+        The support vectors, which are the samples with a positive multiplier.
+    coefficients : ndarray of shape (s,)
+        Their multipliers, with the signs of their classes.
+    bias : float
+        The intercept.
+    gamma : float or None
+        The γ of the RBF kernel, or None for the linear one.
+    classes : ndarray of shape (2,)
+        The two labels, in rising order.
+
+    Examples
+    --------
+    >>> from replication import nqp
+    >>> model = nqp.fit_svm([[0], [2]], ["no", "yes"], C=None, kernel="linear")
+    >>> model.decision_function([[0], [3]]).round(6)
+    array([-1.,  2.])
+    """
 
     solution: Solution
     support: np.ndarray
@@ -33,13 +56,36 @@ class SVM:
     classes: np.ndarray
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """Positive for `classes[1]`."""
+        """Score samples. A positive score stands for the second of the `classes`.
+
+        Parameters
+        ----------
+        X : array_like of shape (samples, features)
+            The samples, one in each row.
+
+        Returns
+        -------
+        ndarray of shape (samples,)
+            The scores, which are ±1 on the margins.
+        """
         X = checks.finite("X", X, 2)
         if X.shape[1] != self.support.shape[1]:
             raise InputError(f"X has {X.shape[1]} features. Give the {self.support.shape[1]} used in training.")
         return kernel_matrix(X, self.support, self.gamma) @ self.coefficients + self.bias
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Classify samples.
+
+        Parameters
+        ----------
+        X : array_like of shape (samples, features)
+            The samples, one in each row.
+
+        Returns
+        -------
+        ndarray of shape (samples,)
+            The label of each sample.
+        """
         return self.classes[(self.decision_function(X) > 0).astype(int)]
 
 
@@ -53,17 +99,38 @@ def fit_svm(
     bias: bool = True,
     **options: Any,
 ) -> SVM:
-    """Train a two-class SVM.
+    """Train a two-class support vector machine, by solving its dual as a nonnegative QP.
+
+    With the labels y as ±1 and the kernel matrix K, that QP has A = yyᵀ ⊙ K and b = −1.
 
     Parameters
     ----------
-    X : (samples, features)
-    y : (samples,) with two distinct values
-    C : the soft margin's bound on the multipliers; None for a hard margin.
-    kernel : "rbf" or "linear"
-    gamma : γ in exp(−γ‖x − y‖²). The default is 1 / (features × the variance of X).
-    bias : whether to fit an intercept, which is the equality yᵀx = 0.
-    **options : passed to `solve`, such as ``solver="mu"``.
+    X : array_like of shape (samples, features)
+        The samples, one in each row.
+    y : array_like of shape (samples,)
+        Their labels, with two distinct values.
+    C : float or None, default 1
+        The soft margin's upper bound on the multipliers. None gives a hard margin.
+    kernel : {"rbf", "linear"}, default "rbf"
+        The kernel: exp(−γ‖x − z‖²) or xᵀz, for two samples x and z.
+    gamma : float, optional
+        γ. The default is 1 / (features × the variance of X).
+    bias : bool, default True
+        Whether to fit an intercept. That adds the equality that the multipliers of both classes have the same sum.
+    **options
+        Further arguments of `solve`, such as ``solver="mu"``.
+
+    Returns
+    -------
+    SVM
+        The classifier, with `predict`, `decision_function` and the `solution` of the dual.
+
+    Examples
+    --------
+    >>> from replication import nqp
+    >>> model = nqp.fit_svm([[0, 0], [0, 1], [3, 3], [3, 4]], ["low", "low", "high", "high"])
+    >>> model.predict([[0, 0.5], [3, 3.5]]).tolist()
+    ['low', 'high']
     """
     checks.same_labels("y", y, "index", "X", X, "index")
     X, labels = checks.finite("X", X, 2), np.asarray(y)
@@ -86,10 +153,11 @@ def fit_svm(
 
 
 def _intercept(K: np.ndarray, sign: np.ndarray, x: np.ndarray, upper: float) -> float:
-    """The intercept at which the samples' violations of their margins balance.
+    """The intercept at which the two classes violate their margins equally.
 
-    At the optimum that is the equality's multiplier. Short of it, all samples have a say, where `Solution.multiplier`
-    heeds only the two worst. If every sample is at a bound, an interval of values is optimal: take its middle.
+    At the optimum that is the equality's multiplier. Before the optimum it is the steadier estimate, since it depends
+    on all samples, and `Solution.multiplier` only on the two worst. If every sample is at a bound, a whole interval of
+    values is optimal, and its middle is taken.
     """
     gaps = sign - K @ (sign * x)  # the intercept that would put each sample on its margin
     at_zero, at_upper = x <= 1e-12 * x.max(), x >= (1 - 1e-12) * upper

@@ -23,9 +23,33 @@ SMALLER = "A dense C of n columns needs n×n matrices. Give C as a sparse matrix
 
 @dataclass(frozen=True)
 class LeastSquaresSolution(Outcome):
-    """For d of shape (m, p), `x` has shape (n, p) and `residual_norm` (p,); `kkt_residual` is the worst column's.
+    """The answer to a least-squares problem within bounds, as `nnls` returns it.
 
-    `residual_norm` is ‖Cx − d‖, without the ridge. `method` names what ran on any column, in order.
+    Attributes
+    ----------
+    x : ndarray of shape (n,) or (n, p)
+        The solution, with a column for each column of d.
+    residual_norm : float or ndarray of shape (p,)
+        ‖Cx − d‖ for each column of d, without the ridge.
+    kkt_residual : float
+        The distance from optimality, for the worst variable of the worst column.
+    method : str
+        What ran on any column, in order.
+    status : Status
+        How the run ended.
+    converged : bool
+        Whether the status is "converged".
+    message : str
+        What the status means, and what to try.
+    warnings : tuple of str
+        Sentences that say when not to trust the answer, each with its cause and its remedy.
+
+    Examples
+    --------
+    >>> from replication import nqp
+    >>> solution = nqp.nnls([[1, 0], [0, 1]], [[3, 1], [-4, 2]])
+    >>> solution.x.shape, solution.residual_norm.round(6)
+    ((2, 2), array([4., 0.]))
     """
 
     x: np.ndarray
@@ -48,26 +72,30 @@ def nnls(
     sum_to_one: bool = False,
     l2: float = 0.0,
 ) -> LeastSquaresSolution:
-    """Minimise ½‖Cx − d‖² + ½·l2·‖x‖² over lower ≤ x ≤ upper, in float64.
+    """Solve nonnegative least squares, or least squares within any bounds, for one right-hand side or many.
+
+    It minimises ½‖Cx − d‖² + ½·l2·‖x‖² over lower ≤ x ≤ upper, in float64. No input is ever changed.
 
     Parameters
     ----------
-    C : (m, n)
-        Of any rank: an array, a SciPy sparse matrix, or a LinearOperator with `matvec` and `rmatvec`. The last two are
-        made dense only if they are small. For a dense C and x ≥ 0, the positive entries of x belong to independent
-        columns. For a large one the method works with CᵀC, and so resolves singular values down to about 1e-7 only.
-    d : (m,) or (m, p)
-        Each column is a problem of its own.
-    max_iter, max_seconds : limits
-        At a limit the result is the best feasible x so far, and is not `converged`.
-    tol : float
+    C : array_like, sparse matrix or LinearOperator, of shape (m, n)
+        The matrix, of any rank. An operator needs `matvec` and `rmatvec`.
+    d : array_like of shape (m,) or (m, p)
+        The right-hand side. Each column is a problem of its own.
+    max_iter : int, default 10000
+        The limit on iterations. At a limit the result is the best feasible x so far, and is not `converged`.
+    max_seconds : float, optional
+        The limit on the solver's own time. By default there is none.
+    tol : float, default 1e-9
         The KKT residual that counts as converged: each variable's gradient, over the size of the terms in it. Where C
         is ill-conditioned that proves little, and the method must also have run to its end.
-    lower, upper : float or (n,), optional
-        Each entry may be infinite, and the two may be equal. None is no bound. All columns of d share them.
-    sum_to_one : bool
+    lower : float, array_like of shape (n,) or None, default 0
+        The lower bound, which all columns of d share. Any entry may be −∞, and None means that there is no bound.
+    upper : float or array_like of shape (n,), optional
+        The upper bound, likewise. By default there is none. Equal bounds fix a variable.
+    sum_to_one : bool, default False
         Whether each solution must sum to one, as the shares in a mixture do.
-    l2 : float
+    l2 : float, default 0
         The weight of the ridge. It keeps x from fitting the noise where C is ill-conditioned, as a blur is.
 
     Returns
@@ -75,9 +103,20 @@ def nnls(
     LeastSquaresSolution
         `x`, its `residual_norm`, `status` and `kkt_residual`, and the `method` that ran.
 
+    Notes
+    -----
+    For a dense C and x ≥ 0 the answer is a vertex: the positive entries of x belong to independent columns of C.
+
+    A sparse C or an operator is made dense only if it has at most a million entries and 2000 columns, or if a tenth of
+    its entries are stored. A larger one is solved through CᵀC, one column of d after another, so singular values under
+    about 1e-7 of the largest are lost.
+
     Examples
     --------
-    >>> nnls([[1, 0], [0, 1]], [3, -1], l2=0.5).x.round(9)
+    >>> from replication import nqp
+    >>> nqp.nnls([[1, 0], [0, 1]], [3, -1]).x.round(6)
+    array([3., 0.])
+    >>> nqp.nnls([[1, 0], [0, 1]], [3, -1], l2=0.5).x.round(6)
     array([2., 0.])
     """
     limits = Limits.checked("max_iter", max_iter, max_seconds, tol)

@@ -20,12 +20,12 @@ from replication.nqp.methods import note
 from replication.nqp.region import Region
 from replication.nqp.solvers.active_set import ACCURATE
 
-MAX_CONDITION = 1e6  # of CᵀC with a unit diagonal; beyond it, the answer is found from C itself
-SCALED_EXPONENT = 400  # a d of extreme size is brought to 2**400: its square is finite, and its small entries survive
-MIN_BATCHED = 8  # right-hand sides, which fill the lanes of one SIMD vector
-SMALL = 10_000  # entries, for which NumPy is as quick as a kernel that must first be compiled
-LARGE = 500_000  # entries of C, beyond which a first answer from CᵀC saves time even where it is inaccurate
-WORK_PER_ITERATION = 1e8  # multiplications on C, after which the driver looks at its limits
+MAX_CONDITION = 1e6  # If CᵀC, scaled to a unit diagonal, has a larger condition number, C itself is used.
+SCALED_EXPONENT = 400  # A d of extreme size is brought to 2**400: its square is finite, and its small entries survive.
+MIN_BATCHED = 8  # This many right-hand sides fill the lanes of one SIMD vector.
+SMALL = 10_000  # For so few entries, NumPy is as quick as a kernel that must first be compiled.
+LARGE = 500_000  # If C has more entries, a first answer from CᵀC saves time even where it is inaccurate.
+WORK_PER_ITERATION = 1e8  # The driver checks its limits after about this many multiplications on C.
 
 
 class Fitted(NamedTuple):

@@ -17,8 +17,8 @@ from replication.nqp.least_squares.dense import Fitted
 from replication.nqp.region import Region
 from replication.nqp.solvers import auto
 
-SMALL = 1_000_000  # entries of C, up to which the dense methods are quick
-FULL = 0.1  # a share of stored entries at which a sparse C saves little
+SMALL = 1_000_000  # Up to this many entries of C, the dense methods are quick.
+FULL = 0.1  # A sparse C that stores this share of its entries saves little.
 SAFE_RIDGE = 1e-7  # A ridge of this share of the diagonal of CᵀC makes it safely definite.
 MOST_FILL = 10  # CᵀC is formed if that takes no more than this many multiplications for each entry of C.
 

@@ -12,7 +12,7 @@ from replication.nqp.methods import note
 from replication.nqp.problem import Problem
 from replication.nqp.starts import onto_equality
 
-ACCURATE = 1e-13  # a KKT residual that needs no refinement
+ACCURATE = 1e-13  # A KKT residual under this needs no refinement.
 # A round that only refines x gains up to 16 digits, so this many span the range of float64. A round that fails to
 # descend counts as one too, because rounding in a nearly singular A can lead the method round a cycle.
 MOST_REFINEMENTS = 25

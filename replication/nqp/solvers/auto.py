@@ -11,8 +11,8 @@ from replication.nqp.solvers.exact import Exact
 from replication.nqp.solvers.large.rounds import Rounds
 from replication.nqp.starts import onto_equality
 
-SMALL = 500  # variables, up to which the dense solver is quick whatever the form of A
-FULL, LARGEST_FULL = 0.1, 10_000  # a share of stored entries at which it is the quicker, and up to how many variables
+SMALL = 500  # Up to this many variables, the dense solver is quick whatever the form of A.
+FULL, LARGEST_FULL = 0.1, 10_000  # It is also the quicker if this share of A is stored, up to this many variables.
 
 
 def best_made_dense(n: int, stored: int | None) -> bool:

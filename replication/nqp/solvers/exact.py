@@ -13,12 +13,24 @@ from replication.nqp.starts import onto_equality
 
 @dataclass(frozen=True)
 class Exact:
-    """Solves to rounding error in a finite number of steps. Singular A is allowed.
+    """The exact solver for a dense quadratic program, which "auto" uses for a dense A.
 
-    Coordinate descent guesses the free variables. Block principal pivoting then solves on them by Cholesky and swaps
-    every wrong variable at once. That is fast but need not descend, so as soon as the wrong variables stop becoming
-    fewer, an active-set method that always descends takes over. Under one equality that method runs alone. Every
-    iterate is feasible, and none is worse than the one before.
+    It solves to rounding error in a finite number of steps, and has no settings. It takes a singular A, any bounds,
+    equalities and inequalities. A sparse A is made dense for it, and an operator is refused.
+
+    Notes
+    -----
+    Coordinate descent guesses the free variables, which are those that do not rest on a bound. Block principal pivoting
+    then solves for them by Cholesky's method, and at once swaps every variable that was guessed wrongly. That is fast
+    but need not descend, so as soon as the wrong variables stop becoming fewer, an active-set method that always
+    descends takes over. Under one equality that method runs alone. Every iterate is feasible, and none is worse than
+    the one before.
+
+    Examples
+    --------
+    >>> from replication import nqp
+    >>> nqp.solve([[2, 1], [1, 2]], [-1, 1], nqp.Exact()).x.round(6)
+    array([0.5, 0. ])
     """
 
     citation: ClassVar[str] = "judice1994"

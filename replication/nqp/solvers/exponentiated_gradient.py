@@ -14,9 +14,27 @@ from replication.nqp.solvers.offsets import Offsets, require_finite_lower
 
 @dataclass(frozen=True)
 class ExponentiatedGradient(GradientMethod):
-    """(3), (4): x ← x ⊙ exp(−ηg), clipped at the upper bound. Under a lower bound, x − lower takes the place of x.
+    """Exponentiated gradient for a quadratic program, the solver "eg".
 
-    No fixed η suits every problem. The default is 1 / (‖A‖₂ max x₀ + max|b|).
+    Each entry of x is multiplied by a positive factor, and then clipped at its upper bound::
+
+        x ← x ⊙ exp(−η(Ax + b))
+
+    These are equations (3) and (4) of the post on Sha, Lin, Saul and Lee. Under a lower bound, which must be finite,
+    x − lower takes the place of x. It takes no equality.
+
+    Parameters
+    ----------
+    step : float, optional
+        The step η. No fixed η suits every problem. The default is ``1 / (‖A‖₂ max x₀ + max|b|)`` for the start x₀.
+    step_multiple : float, default 1
+        A factor on `step`, or on the default step. A multiple of the default suits a problem of any scale.
+
+    Examples
+    --------
+    >>> from replication import nqp
+    >>> nqp.solve([[2, 1], [1, 2]], [-1, 1], nqp.ExponentiatedGradient()).x.round(4)
+    array([0.5, 0. ])
     """
 
     search_ranges: ClassVar[SearchRanges] = {"step_multiple": {"low": 0.1, "high": 300.0, "log": True}}

@@ -12,7 +12,7 @@ from replication.nqp.lanczos import ritz_values
 from replication.nqp.problem import Problem
 
 LANCZOS_PRODUCTS = 60  # They find the norm to about 0.1%, from below.
-MOST_DENSE = 200  # variables, up to which all the eigenvalues cost less than the Lanczos method
+MOST_DENSE = 200  # Up to this many variables, finding all the eigenvalues costs less than the Lanczos method.
 
 
 def spectral_norm(A: QPMatrix) -> float:

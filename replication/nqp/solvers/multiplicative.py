@@ -27,13 +27,31 @@ def general_update(x: np.ndarray, a: np.ndarray, b: np.ndarray, c: np.ndarray) -
 
 @dataclass(frozen=True)
 class MU:
-    """The general update (11), with a = A⁺x and c = A⁻x, clipped at the upper bound.
+    """Sha, Lin, Saul and Lee's multiplicative update for a quadratic program, the solver "mu".
 
-    Under a lower bound it updates y = x − lower. For an equality βᵀx = β₀ it puts b + λβ for b, with the λ that makes
-    the new x satisfy it.
+    A is split as A⁺ − A⁻, into its positive entries and the sizes of its negative ones. With a = A⁺x and c = A⁻x, a
+    step is equation (11) of the post that summarises their paper::
 
-    An operator does not tell A⁺ from A⁻. If it has no negative entry, as a blur has none, say so with
-    `nonnegative=True`. Then A⁺ is A itself and A⁻ is zero, and a step takes one product.
+        x ← x ⊙ (−b + √(b² + 4ac)) ⊘ 2a
+
+    All operations act entry by entry. The update needs no step size, and never raises the objective.
+
+    Parameters
+    ----------
+    nonnegative : bool, default False
+        Declares that A has no negative entry, as a blur has none. An operator needs this, since A⁺ and A⁻ cannot be
+        found from its products. A⁺ is then A itself and A⁻ is zero, and a step takes one product.
+
+    Notes
+    -----
+    x is clipped at its upper bound. Under a lower bound, which must be finite, the update is applied to x − lower. It
+    takes one equality eᵀx = t: each step then uses b + λe for b, with the λ that makes the new x satisfy it.
+
+    Examples
+    --------
+    >>> from replication import nqp
+    >>> nqp.solve([[2, -1], [-1, 2]], [-3, 0], nqp.MU()).x.round(4)
+    array([2., 1.])
     """
 
     nonnegative: bool = field(default=False, kw_only=True)

@@ -32,7 +32,20 @@ def nonnegative_product(A: QPMatrix, x: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class NonnegativeMU:
-    """The simple update (6), x ← x ⊙ |b| ⊘ Ax, for A ≥ 0 and b ≤ 0."""
+    """The simple multiplicative update for a quadratic program with A ≥ 0 and b ≤ 0, the solver "mu-nonneg".
+
+    A step is equation (6) of the post that summarises Sha, Lin, Saul and Lee, and acts entry by entry::
+
+        x ← x ⊙ |b| ⊘ Ax
+
+    It has no settings. It takes an upper bound and a finite lower one, a sparse A and an operator, but no equality.
+
+    Examples
+    --------
+    >>> from replication import nqp
+    >>> nqp.solve([[2, 1], [1, 2]], [-4, -5], nqp.NonnegativeMU()).x.round(4)
+    array([1., 2.])
+    """
 
     citation: ClassVar[str] = "sha2007"
     monotone: ClassVar[bool] = True

@@ -5,7 +5,7 @@ import numpy as np
 from replication.core.errors import InputError
 from replication.nqp.problem import Problem
 
-FAR = 1e3  # times the size of x
+FAR = 1e3  # A lower bound is far if it lies this many times the size of x below x.
 
 
 def require_finite_lower(problem: Problem) -> None:
@@ -19,9 +19,10 @@ def require_finite_lower(problem: Problem) -> None:
 class Offsets:
     """x as origin + y, with the problem in y: min ½yᵀAy + bᵀy over 0 ≤ y ≤ upper. The origin is the lower bound.
 
-    The exception is a bound as far off as −1e21. It would leave no digit of x in y, and would all but stop the
-    variables beside it. Its origin is instead a point that follows x from below, at a distance of the size of x. A step
-    that keeps above that point keeps above the bound too, and descends for the same reason as any other.
+    The exception is a bound as far off as −1e21. Then y = x − lower would round away every digit of x, and the huge y
+    would shrink the steps of the other variables almost to nothing. For such a variable the origin is a point that
+    follows x from below, at a distance of the size of x. A step that keeps above that point keeps above the bound too,
+    and descends for the same reason as any other.
     """
 
     def __init__(self, problem: Problem, x: np.ndarray) -> None:

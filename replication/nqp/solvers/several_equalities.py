@@ -25,10 +25,11 @@ from replication.nqp.solvers.active_set import ACCURATE
 from replication.nqp.solvers.block_pivoting import free_the_interior
 from replication.nqp.starts import onto_equality
 
-MOST_PIVOTS, PATIENCE = 30, 3  # rounds of block pivoting: in all, and without fewer wrong variables
+MOST_PIVOTS = 30  # Block pivoting ends after this many rounds,
+PATIENCE = 3  # or after this many in which the wrong variables did not become fewer.
 MOST_REFINEMENTS = 5
 STEPS_PER_ITERATE = 32
-ROWS_AT_ONCE = 32  # of M, so that the temporary arrays stay in the cache
+ROWS_AT_ONCE = 32  # M is formed this many rows at a time, so that the temporary arrays stay in the cache.
 PINNED = 1e-10  # The equalities fix a variable if they leave it less than this share of its freedom.
 
 
@@ -51,7 +52,7 @@ def descend(problem: Problem, x: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def _twice_objective(problem: Problem, x: np.ndarray) -> float:
-    """It reads only the rows of A at which x is not zero."""
+    """xᵀAx + 2bᵀx, from only those rows of A at which x is not zero."""
     return float(x @ (gradient_and_coupling(problem.A, problem.b, x)[0] + problem.b))
 
 
@@ -178,14 +179,15 @@ class _ActiveSet:
             idle += 1
             if moved and (x - best) @ (slope + best_gradient + self.multipliers @ self.B) < -rounding:
                 best, best_gradient, idle, barred[:] = x.copy(), gradient, 0, False
-            elif newest >= 0 and before - set(factor.members) == {newest}:  # It left at once: its slope was rounding.
+            elif newest >= 0 and before - set(factor.members) == {newest}:
+                # The variable that was just freed went straight back to a bound, so its slope was only rounding error.
                 barred[newest] = True
             excluded = barred.copy()
             excluded[factor.members] = True
             newest = steps.steepest_variable(x, lower, upper, slope, own_terms, coupling, self.root, excluded)
             if newest < 0:
                 return
-            if idle > len(self.B):  # At a degenerate point the steepest choice can go round a cycle, but chance cannot.
+            if idle > len(self.B):  # At a degenerate point the steepest choice can cycle. A random choice breaks out.
                 excluded |= rng.random(len(x)) < 0.5
                 other = steps.steepest_variable(x, lower, upper, slope, own_terms, coupling, self.root, excluded)
                 newest = newest if other < 0 else other
@@ -208,7 +210,8 @@ class _ActiveSet:
             columns = self.free_columns()
             d = self.newton(x, gradient_and_coupling(problem.A, problem.b, x)[0], columns)
             length, blocker = steps.first_bound(x, *bounds, factor.index, d, 1.0)
-            # The move of a pinned variable is rounding, and B needs its column.
+            # If the equalities alone fix the blocking variable, its move is only rounding error. It stays free, since
+            # the free columns of B would otherwise lose their full rank.
             while blocker >= 0 and self.is_pinned(blocker, columns.basis):
                 i = factor.index[blocker]
                 x[i], d[blocker] = bounds[int(d[blocker] > 0)][i], 0

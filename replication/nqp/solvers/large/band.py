@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from replication.nqp.convexity import not_convex
 
-SHIFTS = (1e-15, 1e-13, 1e-11, 1e-9, 1e-7)  # times the diagonal; the first with which a factor exists is used
+SHIFTS = (1e-15, 1e-13, 1e-11, 1e-9, 1e-7)  # These shares of the diagonal are added in turn, until a factor exists.
 ALLOWED_ENTRIES = 25_000_000  # A band may hold this many numbers, or three for each entry of A if that is more.
 
 

@@ -10,7 +10,7 @@ from replication.nqp.problem import EPS
 from replication.nqp.solvers.large.moves import Linear
 
 PRECISION = 0.1  # The multipliers are updated once the gradient is this share of the pull of the penalty.
-LIGHTEST, HEAVIEST = 1e-4, 1e8  # ρ, relative to the diagonal of A
+LIGHTEST, HEAVIEST = 1e-4, 1e8  # These are the limits on ρ, relative to the diagonal of A.
 
 
 class Equalities:

@@ -13,12 +13,13 @@ from replication.nqp.solvers.large.equalities import Equalities
 from replication.nqp.solvers.large.moves import Model
 
 MOST_ITERATIONS = 80
-SMALLEST_GAP = 1e-26  # of the first one
+SMALLEST_GAP = 1e-26  # The method ends when the duality gap has fallen to this share of its first value.
 TO_THE_BOUNDARY = 0.995
-# The first and the least weight of the proximal term, as shares of the diagonal. A heavier one would outweigh the
-# stiffness of a long beam. Under equalities, a lighter one would leave no digits in their Schur complement.
+# These are the first and the least weight of the proximal term, as shares of the diagonal. A heavier one would outweigh
+# the small eigenvalues of an ill-conditioned A, such as that of a long beam. Under equalities, a lighter one would
+# leave no digits in their Schur complement.
 PROXIMAL, PROXIMAL_UNDER_EQUALITIES = (1e-5, 0.0), (1e-2, 1e-10)
-FAR = 1e14  # times the size of a move, beyond which a bound is left out
+FAR = 1e14  # A bound is left out if it is this many times the size of a move away.
 
 
 @dataclass

@@ -13,9 +13,9 @@ from replication.nqp.convexity import not_convex
 
 Linear = Callable[[np.ndarray], np.ndarray]
 
-FLAT = 1e-15  # A curvature under this, relative to the diagonal, is rounding.
-CONCAVE = -1e-7  # A curvature under this is not.
-REDUCTION = 1e-2  # of the gradient, after which conjugate gradients report back
+FLAT = 1e-15  # A curvature under this, relative to the diagonal, is only rounding error.
+CONCAVE = -1e-7  # A curvature under this is truly negative, and proves that A is not convex.
+REDUCTION = 1e-2  # Conjugate gradients stop once the gradient has fallen to this share of its first size.
 OUTSIDE = 0.1  # Conjugate gradients stop once clipping their step could cost this share of what it has gained.
 
 
@@ -82,7 +82,7 @@ class FaceStep(NamedTuple):
     move: Move
     iterations: int
     useful: bool
-    """Whether the free variables were the right ones for long enough to matter."""
+    """Whether the step kept half its gain within the bounds, and cut the free variables' gradient tenfold."""
     blocked: bool = False
 
 

@@ -11,9 +11,9 @@ from replication.core.checks import frozen
 from replication.kernels.aggregation import group_variables, sum_over_groups
 from replication.nqp.solvers.large.moves import Linear
 
-COARSEST = 100  # variables, whose matrix is inverted
+COARSEST = 100  # A coarse matrix with at most this many variables is inverted.
 DAMPING = 0.75  # Jacobi's method on a diagonally dominant matrix converges with any damping under 1.
-SHIFT = 1e-13  # times the diagonal, which lets a singular coarse matrix be inverted
+SHIFT = 1e-13  # This share of the diagonal is added, so that a singular coarse matrix can be inverted.
 
 
 def suits(A: sparse.csr_array, diagonal: np.ndarray) -> bool:

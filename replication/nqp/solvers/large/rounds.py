@@ -24,14 +24,16 @@ from replication.nqp.solvers.large.equalities import Equalities
 from replication.nqp.solvers.large.moves import Linear, Model
 from replication.nqp.starts import onto_equality
 
-USUAL_STEPS, MOST_STEPS, MOST_WITH_MULTIGRID = 16, 512, 24  # gradient steps in a round
+USUAL_STEPS, MOST_STEPS, MOST_WITH_MULTIGRID = 16, 512, 24  # These count the gradient steps in a round.
 SETTLED_STEPS = 2  # They are fewer still once the free variables no longer change.
-FIRST_ITERATIONS = 100  # of conjugate gradients in a round. It doubles when it is reached, so that limits are met soon.
-PATIENCE = 1000  # products, after which it costs little more to look for a band, or for an endless ray
+# A round makes at most this many iterations of conjugate gradients at first, so that the driver can check its limits
+# soon. The number doubles whenever it is reached.
+FIRST_ITERATIONS = 100
+PATIENCE = 1000  # After this many products, it costs little more to look for a band, or for an endless ray.
 SEARCH_SHARE = 4  # The search for that ray gets one product for so many of the solver's.
-FACTORS = 20  # that the interior-point method usually needs
-LARGEST_DENSE = 6000  # variables
-UNFINISHED = 1e-10  # a KKT residual that is worth the last resort
+FACTORS = 20  # The interior-point method usually needs this many factorisations.
+LARGEST_DENSE = 6000  # The dense solver is the last resort for up to this many variables,
+UNFINISHED = 1e-10  # if the KKT residual is still above this.
 NEAR_ROUNDING = 100 * EPS
 MOST_FAILURES = 12
 
@@ -99,8 +101,8 @@ class Rounds:
         if equalities.update(gap, model.norm_of_gradient()):
             model = Model(self._times_hessian, self.D, gradient + equalities.gradient(gap), low, high)
 
-        # Near the end, a gradient that is the rounding of its own terms is taken for zero. It would otherwise hide
-        # those of much smaller variables. Whenever a round brings no progress, more is taken for rounding.
+        # Near the end, an entry of the gradient that is within the rounding error of its own terms is set to zero. It
+        # would otherwise hide those of much smaller variables. That threshold doubles after a round without progress.
         terms, free = np.abs(problem.b) + self.D * np.abs(x), model.free(0.0, model.g)
         if model.norm_of_gradient() > NEAR_ROUNDING * np.sqrt(weighted_square(free * terms / self.D, self.D)):
             return model
