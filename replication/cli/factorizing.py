@@ -11,6 +11,8 @@ from replication.cli import interrupts, nmf_options, options, warnings
 from replication.core.errors import InputError
 from replication.datasets.catalogue import split_source
 
+_STARTS = "random, nndsvd, nndsvda, nndsvdar, spa and unit"
+
 
 def _default_folder(file: str, ending: str) -> Path:
     name = file.partition(":")[0] if datasets.is_named(file) else Path(split_source(file)[0]).resolve().stem
@@ -25,13 +27,15 @@ def factorize(
     rank: Annotated[int, Option(metavar="K", help="The number of components.")],
     solver: nmf_options.Solver = "auto",
     init: Annotated[
-        str, Option(help="random, nndsvd, nndsvda, nndsvdar, spa, or a result.npz to continue with its own loss.")
+        str, Option(help=f"The start: one of {_STARTS}, or a result.npz to continue with its saved problem.")
     ] = "random",
-    max_epochs: int = 200,
+    max_epochs: nmf_options.MaxEpochs = 200,
     max_seconds: options.MaxSeconds = None,
-    tol: float = 1e-4,
-    seed: int = 0,
-    out: Annotated[Path | None, Option(help="The default is results/NAME-rankK.")] = None,
+    tol: Annotated[
+        float, Option(help="Stop when the distance from optimality is under this; 0 runs to the limit.")
+    ] = 1e-4,
+    seed: Annotated[int, Option(help="Seeds the starts and the sampling.")] = 0,
+    out: Annotated[Path | None, Option(help="The folder to write to; results/NAME-rankK by default.")] = None,
     as_json: options.Json = False,
     missing: options.Missing = False,
     transpose: options.Transpose = False,
@@ -42,7 +46,11 @@ def factorize(
         bool, Option("--normalize", help="Give W's columns unit sums, and order the components by weight.")
     ] = False,
     image_shape: Annotated[
-        str | None, Option(metavar="HEIGHTxWIDTH", help="The columns, or else the rows, are the pixels of this image.")
+        str | None,
+        Option(
+            metavar="HEIGHTxWIDTH",
+            help="Draw H as maps if the columns are the pixels of such an image, or else W as images if the rows are.",
+        ),
     ] = None,
     *,
     stated: nmf_options.Stated,
@@ -51,7 +59,12 @@ def factorize(
 ) -> None:
     """Factorise a nonnegative matrix V as WH. Ctrl-C keeps the best factors so far.
 
-    With --missing, filled.csv has the gaps filled. Unless --l2 is given, its ridge is chosen on held-out gaps.
+    It writes W.csv, H.csv, clusters.csv, top_rows.csv, history.csv, result.npz and four figures. From 1000 rows on, W
+    is drawn as its top rows, unless it is smooth.
+
+    --consensus adds median_W.csv, median_H.csv, stability.csv, a heat map and, up to 2000 columns, consensus.csv.
+
+    --missing adds filled.csv, which has the gaps filled. Unless --l2 is given, its ridge is chosen on held-out gaps.
     """
     from replication import nmf
     from replication.cli import factor_files, factor_pictures, factors, filling, problems
@@ -109,7 +122,7 @@ def factorize(
 def transform(
     fit: Annotated[Path, Argument(metavar="RESULT", help="A result.npz, or the folder that factorize wrote.")],
     file: nmf_options.Matrix,
-    out: Annotated[Path | None, Option(help="The default is results/NAME-transformed.")] = None,
+    out: Annotated[Path | None, Option(help="The folder to write to; results/NAME-transformed by default.")] = None,
     missing: options.Missing = False,
     transpose: options.Transpose = False,
     as_json: options.Json = False,
@@ -118,7 +131,11 @@ def transform(
     extended: nmf_options.Stated,
     reading: options.Reading,
 ) -> None:
-    """Find H for new columns, with a saved W and under its loss, penalty and constraint, and report their loss."""
+    """Find H for new columns, with a saved W and under its loss, penalty and constraint.
+
+    It writes H.csv and clusters.csv, and prints the loss of the new columns. A saved result holds neither weights nor
+    your own terms, so give those again.
+    """
     from dataclasses import replace
 
     from replication.cli import factor_files, factors, problems
@@ -153,14 +170,20 @@ def choose_rank(
     file: nmf_options.Matrix,
     rank: Annotated[list[str], Option("--rank", "--ranks", metavar="K,K…", help="The ranks to try: 5,10,20 or 2-8.")],
     solver: nmf_options.Solver = "auto",
-    init: Annotated[str, Option(help="random, nndsvd, nndsvda, nndsvdar or spa.")] = "random",
-    max_epochs: int = 200,
-    seed: int = 0,
-    out: Annotated[Path | None, Option(help="The default is results/NAME-ranks.")] = None,
+    init: Annotated[str, Option(help=f"The start: one of {_STARTS}. Stability needs random.")] = "random",
+    max_epochs: nmf_options.MaxEpochs = 200,
+    seed: Annotated[int, Option(help="Seeds the folds and the starts.")] = 0,
+    out: Annotated[Path | None, Option(help="The folder to write to; results/NAME-ranks by default.")] = None,
     as_json: options.Json = False,
     missing: options.Missing = False,
     transpose: options.Transpose = False,
-    by: Annotated[str, Option(metavar="prediction|stability", help="What the choice goes by.")] = "prediction",
+    by: Annotated[
+        str,
+        Option(
+            metavar="prediction|stability",
+            help="Choose by the loss on held-out entries, or by the agreement of starts.",
+        ),
+    ] = "prediction",
     runs: Annotated[int | None, Option(min=2, help="For stability, the starts at each rank; 10 by default.")] = None,
     *,
     stated: nmf_options.Stated,
@@ -169,7 +192,8 @@ def choose_rank(
 ) -> None:
     """Find the smallest rank that predicts held-out entries as well as the best, but for noise.
 
-    With --by stability, find the largest rank at which every component comes back from every start.
+    With --by stability, find the largest rank at which every component comes back from every start. Only that choice
+    takes terms. Both write ranks.csv and a figure.
     """
     from replication import nmf, reports
     from replication.cli import factor_files, problems

@@ -25,7 +25,9 @@ def list_data() -> None:
 
 
 @data.command()
-def fetch(names: Annotated[list[str], Argument(metavar="NAME...")]) -> None:
+def fetch(
+    names: Annotated[list[str], Argument(metavar="NAME...", help="Names that `replicate data list` prints.")],
+) -> None:
     """Download data sets into the cache."""
     for name in names:
         found = datasets.load(checks.choice("name", name, datasets.NAMES))
@@ -41,18 +43,24 @@ def read(source: str, role: str = "each column is a sample", **reading: object) 
 
 @options.reads_files
 def solve(
-    a_file: Annotated[str, Argument(metavar="A_FILE")],
-    b_file: Annotated[str, Argument(metavar="B_FILE")],
+    a_file: Annotated[str, Argument(metavar="A_FILE", help="The matrix A, which is square unless --nnls is given.")],
+    b_file: Annotated[str, Argument(metavar="B_FILE", help="The vector b. Its rows are matched to A's by any labels.")],
     nnls: Annotated[bool, Option("--nnls", help="Minimise |Ax - b| instead; b may have many columns.")] = False,
-    solver: Annotated[str, Option(metavar="NAME|module:Class")] = "auto",
+    solver: Annotated[
+        str,
+        Option(
+            metavar="NAME|module:Class",
+            help="auto, mu, mu-nonneg, gd, pgd, eg or your own. Settings may follow: pgd:step=0.1.",
+        ),
+    ] = "auto",
     lower: Annotated[str | None, Option(metavar="X|FILE", help="The lower bound: 0 unless given, or -inf.")] = None,
-    upper: Annotated[str | None, Option(metavar="X|FILE", help="The upper bound.")] = None,
+    upper: Annotated[str | None, Option(metavar="X|FILE", help="The upper bound: none unless given.")] = None,
     equality: Annotated[
         tuple[str, str] | None, Option(metavar="B C", help="Add Bx = c. With 1 1, the entries of x sum to one.")
     ] = None,
-    max_iter: int = 10_000,
+    max_iter: Annotated[int, Option(help="Stop after this many iterations.")] = 10_000,
     max_seconds: options.MaxSeconds = None,
-    tol: float = 1e-9,
+    tol: Annotated[float, Option(help="Stop when the KKT residual is under this.")] = 1e-9,
     as_json: options.Json = False,
     inequality: Annotated[tuple[str, str] | None, Option(metavar="G H", help="Add Gx <= h.")] = None,
     l2: Annotated[float, Option(min=0, help="With --nnls, add a ridge of l2 |x|^2 / 2.")] = 0.0,

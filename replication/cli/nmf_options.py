@@ -9,7 +9,14 @@ from replication.cli import options
 from replication.core.errors import InputError
 
 Matrix = Annotated[str, Argument(metavar="FILE", help="A matrix file, a folder, or a named data set.")]
-Solver = Annotated[str, Option(metavar="NAME|module:Class")]
+Solver = Annotated[
+    str,
+    Option(
+        metavar="NAME|module:Class",
+        help="auto, hals, mu, smu, svrmu, sagmu, svpagmu, a baseline or your own. Settings may follow: smu:decay=0.9.",
+    ),
+]
+MaxEpochs = Annotated[int, Option(help="Stop each fit after this many epochs.")]
 
 
 def _text(*flags: str, metavar: str, help: str) -> tuple[object, None]:
@@ -24,8 +31,11 @@ states_problem = options.option_group(
     "stated",
     {
         "loss": _text(metavar="NAME|BETA", help=_LOSS),
-        "l1": _text(metavar="ON_W,ON_H", help="The weights of the factors' sums. One number serves for both."),
-        "l2": _text(metavar="ON_W,ON_H", help="The weights of half their sums of squares."),
+        "l1": _text(metavar="ON_W,ON_H", help="The L1 penalty: the weights of the factors' sums, or one for both."),
+        "l2": _text(
+            metavar="ON_W,ON_H",
+            help="The L2 penalty: the weights of half the factors' sums of squares, or one for both.",
+        ),
         "fixed_W": _text("--fixed-w", "--fixed-W", metavar="FILE", help=_FIXED),
         "sum_to_one": (Annotated[bool | None, _SUM], None),
         "starts": (Annotated[int | None, Option(min=1, help="Keep the best of so many random starts.")], None),
@@ -41,7 +51,9 @@ extends_problem = options.option_group(
     {
         "term": (Annotated[list[str] | None, _TERM], None),
         "weights": _text(metavar="FILE", help="The weight of each entry in the loss, matched to V by labels."),
-        "uncertainty": _text(metavar="FILE", help="The same, with the weights 1/uncertainty^2."),
+        "uncertainty": _text(
+            metavar="FILE", help="The uncertainty of each entry, which gives it the weight 1/uncertainty^2."
+        ),
         "signed_W": (Annotated[bool | None, _SIGNED], None),
     },
 )

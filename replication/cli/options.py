@@ -9,11 +9,11 @@ from typer import Option
 
 Jobs = Annotated[int, Option(min=1, help="Run in a pool of this many processes.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
-Fresh = Annotated[bool, Option("--fresh", help="Ignore stored runs.")]
+Fresh = Annotated[bool, Option("--fresh", help="Compute every run again, even if it is stored.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-Faces = Annotated[str, Option(metavar="NAME|PATH", help="The data for Figs. 2-4.")]
-Humidity = Annotated[str, Option(metavar="NAME|PATH", help="The data for Figs. 5-7.")]
-MaxSeconds = Annotated[float | None, Option(help="Stop after this much solver time.")]
+Faces = Annotated[str, Option(metavar="NAME|PATH", help="The faces for Shi and Bai's Figs. 2-4.")]
+Humidity = Annotated[str, Option(metavar="NAME|PATH", help="The humidity data for Shi and Bai's Figs. 5-7.")]
+MaxSeconds = Annotated[float | None, Option(help="Stop after this many seconds of solver time; no limit by default.")]
 
 Transpose = Annotated[bool, Option("--transpose", help="Swap rows and columns, for a file with samples as rows.")]
 Missing = Annotated[bool, Option("--missing", help="Leave empty and NaN entries out of the loss.")]
@@ -30,8 +30,14 @@ _READING: dict[str, tuple[object, object]] = {
         Annotated[list[str] | None, Option(metavar="NAME", help="Leave out this column or row; repeat it.")],
         None,
     ),
-    "row_names": (Annotated[str | None, Option(metavar="FILE|VARIABLE", help="Where the rows' names are.")], None),
-    "column_names": (Annotated[str | None, Option(metavar="FILE|VARIABLE", help="The same for the columns.")], None),
+    "row_names": (
+        Annotated[str | None, Option(metavar="FILE|VARIABLE", help="Where the names of the rows are.")],
+        None,
+    ),
+    "column_names": (
+        Annotated[str | None, Option(metavar="FILE|VARIABLE", help="Where the names of the columns are.")],
+        None,
+    ),
 }
 Reading = dict[str, Any]
 Command = Callable[..., None]

@@ -18,6 +18,10 @@ Data = Annotated[list[str] | None, Option(metavar="ROLE=NAME|PATH", help="Other 
 FACES, HUMIDITY = "orl", "humidity-synthetic"
 # Only these two configurations are committed, so only they write to `figures` unless told to.
 COMMITTED_FOLDERS = {(FACES, HUMIDITY): "figures", ("olivetti", "china-cswd"): "figures/real-data"}
+_OUT = (
+    "The folder to write to. By default it is figures, figures-quick with --quick, and results/PAPER with --paper. "
+    "Other data or settings go to results/figures, but olivetti with china-cswd goes to figures/real-data."
+)
 
 
 def _chosen_data(context: Context, pairs: list[str] | None) -> dict[str, str]:
@@ -47,7 +51,7 @@ def _default_folder(data: dict[str, str], quick: bool, settings: str | None, pap
 def figures(
     context: Context,
     names: Names = None,
-    out: Annotated[Path | None, Option(help="The default is figures, figures-quick or results/PAPER.")] = None,
+    out: Annotated[Path | None, Option(help=_OUT)] = None,
     quick: Annotated[bool, Option("--quick", help="Few seeds and iterations: a check, not a result.")] = False,
     fresh: Fresh = False,
     faces: Faces = FACES,
@@ -112,8 +116,12 @@ def tune(
     context: Context,
     faces: Faces = FACES,
     humidity: Humidity = HUMIDITY,
-    out: Annotated[Path | None, Option(help="The default is the paper's own file, which the figures read.")] = None,
-    quick: Annotated[bool, Option("--quick", help="Two short trials, written to results/tuned-quick.json.")] = False,
+    out: Annotated[
+        Path | None, Option(help="The file to write. By default it is the paper's own, which the figures read.")
+    ] = None,
+    quick: Annotated[
+        bool, Option("--quick", help="A short search as a check, written to results/tuned-quick.json by default.")
+    ] = False,
     fresh: Fresh = False,
     jobs: Jobs = 1,
     scheduler: Scheduler = None,
@@ -121,7 +129,10 @@ def tune(
     data: Data = None,
     time_limit: TimeLimit = None,
 ) -> None:
-    """Give each of a paper's solvers the same number of trials, and write the best settings."""
+    """Search for the best settings of a paper's solvers, and write them to a file.
+
+    Each search goes on until it has settled, unless the paper's own tuning function limits its trials.
+    """
     from replication import papers
     from replication.experiments.paper import tuning
     from replication.experiments.paper.options import Options

@@ -29,7 +29,9 @@ TimeLimit = Annotated[
 
 def run(
     study: Annotated[Path, Argument(metavar="STUDY.toml", help="A study file; `replicate new` writes one.")],
-    out: Annotated[Path | None, Option(help="The default is results/NAME, after the file's name.")] = None,
+    out: Annotated[
+        Path | None, Option(help="The folder to write to; results/NAME by default, after the file's name.")
+    ] = None,
     quick: Quick = False,
     fresh: options.Fresh = False,
     jobs: options.Jobs = 1,
@@ -47,7 +49,7 @@ def track(
     revisions: Annotated[
         str | None, Argument(metavar="[RANGE]", help="Commits as git writes them: v1..HEAD. The last ten by default.")
     ] = None,
-    out: Annotated[Path | None, Option(help="The default is results/NAME-history.")] = None,
+    out: Annotated[Path | None, Option(help="The folder to write to; results/NAME-history by default.")] = None,
     quick: Quick = False,
     fresh: options.Fresh = False,
     jobs: options.Jobs = 1,
@@ -95,20 +97,31 @@ def new(
 @nmf_options.states_problem
 def compare(
     sources: Annotated[list[str], Argument(metavar="FILE|NAME...", help=f"Matrices, or {', '.join(QP_NAMES)}.")],
-    rank: Annotated[list[str] | None, Option(metavar="K", help="Repeat it, or give 5,10,20, to choose K too.")] = None,
-    solver: Annotated[
-        list[str] | None, Option(metavar="NAME|module:Class", help="Repeat it. Settings may follow: smu:decay=0.9.")
+    rank: Annotated[
+        list[str] | None,
+        Option(metavar="K", help="The rank of the matrices. Repeat it, or give 5,10,20, to choose K too."),
     ] = None,
-    seeds: Annotated[int, Option(min=1, max=10_000, help="Shared starts for each problem.")] = 5,
-    max_epochs: Annotated[int, Option(min=1, help="Iterations of each run.")] = 50,
-    size: Annotated[int, Option(min=2, max=20_000, help="Variables of the QP problems.")] = 100,
+    solver: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME|module:Class",
+            help="A solver or a peer to compare; repeat it. Settings may follow: smu:decay=0.9.",
+        ),
+    ] = None,
+    seeds: Annotated[
+        int, Option(min=1, max=10_000, help="The number of starts for each problem, which all solvers share.")
+    ] = 5,
+    max_epochs: Annotated[int, Option(min=1, help="The number of epochs or iterations in each run.")] = 50,
+    size: Annotated[int, Option(min=2, max=20_000, help="The number of variables in a QP problem.")] = 100,
     out: Annotated[Path, Option(help="Where the tables and figures go.")] = Path("results/compare"),
     fresh: options.Fresh = False,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
     missing: options.Missing = False,
     transpose: options.Transpose = False,
-    trials: Annotated[int, Option(min=0, help="Tune each solver within its own ranges, with so many trials.")] = 0,
+    trials: Annotated[
+        int, Option(min=0, help="Tune each solver in its own ranges with exactly so many trials; 0 tunes nothing.")
+    ] = 0,
     time_limit: TimeLimit = None,
     *,
     stated: nmf_options.Stated,
@@ -156,7 +169,9 @@ def verify(
     folder: Annotated[Path, Option("--dir", "--out", help="A folder that run, compare or figures wrote.")] = Path(
         "figures"
     ),
-    rtol: Annotated[float, Option(min=0, help="The relative tolerance; 1e-9 is allowed besides.")] = 1e-6,
+    rtol: Annotated[
+        float, Option(min=0, help="The relative tolerance. An absolute difference of 1e-9 is allowed too.")
+    ] = 1e-6,
     jobs: options.Jobs = 1,
     scheduler: options.Scheduler = None,
 ) -> None:
