@@ -304,7 +304,7 @@ class Problem(Scorer[Point]):
         return np.where(self.c == 0, optimality.CANCELLED * smallest * weights, np.abs(self.c))
 
     def equality_gaps(self, x: np.ndarray) -> np.ndarray:
-        """|Bx − c| over the size of its terms, for each equality."""
+        """The absolute value of Bx − c over the size of its terms, for each equality."""
         gaps = np.abs(self.B @ x - self.c)
         if not gaps.any():
             return gaps

@@ -25,7 +25,7 @@ class SVAG(Stepped):
     step : float, optional
         The step η. The default is 1/(3L), where L is the largest Lipschitz constant of any term's gradient.
     theta : float, optional
-        θ itself, and not θ/N. 1 gives SAG. The default is N, which gives SAGA.
+        The weight θ itself, and not θ/N. 1 gives SAG. The default is N, which gives SAGA.
 
     Examples
     --------

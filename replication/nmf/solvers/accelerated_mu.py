@@ -21,7 +21,7 @@ class AcceleratedMU:
     Parameters
     ----------
     alpha : float, default 2
-        α. A half-step makes at most ⌊1 + αρ⌋ updates, where the first costs ρ times as much as a repeat.
+        The α in the limit of ⌊1 + αρ⌋ updates in a half-step, where the first costs ρ times as much as a repeat.
     epsilon : float, default 0.1
         A half-step ends sooner if an update changes X by less than this share of what the first one did.
 

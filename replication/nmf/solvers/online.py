@@ -27,7 +27,7 @@ class Online:
     batch_size : int, default 256
         The number of columns in a step.
     forgetting : float, default 10
-        ρ. Step t first multiplies A and B by (1 − 1/t)^ρ, so that coefficients from an early W fade.
+        The exponent ρ. Step t first multiplies A and B by (1 − 1/t)^ρ, so that coefficients from an early W fade.
 
     Examples
     --------

@@ -52,7 +52,7 @@ class SAGMU(StochasticMU[Table]):
     Parameters
     ----------
     batch_size : int, default 20
-        b, the number of columns in a step.
+        The number b of columns in a step.
     sampling : {"shuffle", "cyclic", "uniform"}, default "shuffle"
         The order of the batches: a new one for each pass, always the same, or draws with replacement.
     step_ratio : float, default 1

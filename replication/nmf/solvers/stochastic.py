@@ -123,14 +123,14 @@ class StochasticMU(ABC, Generic[Memory]):
     Parameters
     ----------
     batch_size : int, default 20
-        b, the number of columns in a step. Single columns fail on real data, and sparse data needs large batches.
+        The number b of columns in a step. Single columns fail on real data, and sparse data needs large batches.
     sampling : {"shuffle", "cyclic", "uniform"}, default "shuffle"
         The order of the columns: a new one for each pass, always their own, or draws with replacement.
     step_ratio : float, default 1
         The first α. The papers take it from (0, 1]. **A larger one is our extension**: 1 − α + α P ⊘ Q can then be
         negative, so it is clipped below at 0.1.
     decay : float, default 1
-        ρ in (0, 1], by which α is multiplied after each epoch.
+        The factor ρ in (0, 1] by which α is multiplied after each epoch.
     h_repeats : int, default 1
         The number of updates of h in a step.
     even_batches : bool, default False

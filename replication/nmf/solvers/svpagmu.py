@@ -71,7 +71,7 @@ class SVPAGMU(_SwitchedWeight[Snapshot], SVRMU):
     Parameters
     ----------
     batch_size : int, default 20
-        b, the number of columns in a step.
+        The number b of columns in a step.
     sampling : {"shuffle", "cyclic", "uniform"}, default "shuffle"
         The order of the columns: a new one for each pass, always their own, or draws with replacement.
     step_ratio : float, default 1
@@ -89,7 +89,7 @@ class SVPAGMU(_SwitchedWeight[Snapshot], SVRMU):
     theta_max : float, default 1
         The weight c where ‖g₁ − g₂‖ < ε‖g₂‖. It lies between `theta_min` and 1.
     epsilon : float, default 1
-        ε, the threshold of that test.
+        The threshold ε of that test.
 
     Warnings
     --------

@@ -38,7 +38,7 @@ class SVRMU(StochasticMU[Snapshot]):
     Parameters
     ----------
     batch_size : int, default 20
-        b, the number of columns in a step.
+        The number b of columns in a step.
     sampling : {"shuffle", "cyclic", "uniform"}, default "shuffle"
         The order of the columns: a new one for each pass, always their own, or draws with replacement.
     step_ratio : float, default 1

@@ -22,7 +22,7 @@ class Graph(Term):
     Parameters
     ----------
     weight : float, default 100
-        λ. The default suits columns of unit length.
+        The weight λ. The default suits columns of unit length.
     neighbours : int, default 5
         A joins each column to this many nearest ones with a 1, and is then made symmetric.
     adjacency : array_like or sparse matrix, of shape (N, N), optional

@@ -20,9 +20,9 @@ class MinVolume(Term):
     Parameters
     ----------
     weight : float, default 0.001
-        λ is this times ‖V‖².
+        The weight λ is this times ‖V‖².
     delta : float, default 0.01
-        δ is this times ‖V‖²/N.
+        The offset δ is this times ‖V‖²/N.
 
     Examples
     --------

@@ -23,7 +23,7 @@ class Nonsmooth(Term):
     Parameters
     ----------
     theta : float, default 0.5
-        θ, from 0 to 1. At 0 the loss is "kl".
+        The smoothing θ, from 0 to 1. At 0 the loss is "kl".
 
     Examples
     --------

@@ -19,7 +19,7 @@ class Orthogonal(Term):
     Parameters
     ----------
     weight : float, default 1
-        λ.
+        The weight λ.
 
     Examples
     --------

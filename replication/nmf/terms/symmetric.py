@@ -20,7 +20,7 @@ class Symmetric(Term):
     Parameters
     ----------
     weight : float, default 1
-        λ.
+        The weight λ.
 
     Examples
     --------

@@ -114,7 +114,7 @@ def fit_svm(
     kernel : {"rbf", "linear"}, default "rbf"
         The kernel: exp(−γ‖x − z‖²) or xᵀz, for two samples x and z.
     gamma : float, optional
-        γ. The default is 1 / (features × the variance of X).
+        The γ of the RBF kernel. The default is 1 / (features × the variance of X).
     bias : bool, default True
         Whether to fit an intercept. That adds the equality that the multipliers of both classes have the same sum.
     **options
