@@ -1,4 +1,4 @@
-"""Many small QPs, min ½xᵀGx − βᵀx over x ≥ 0, where each column β of B may have a matrix G of its own.
+"""Many small QPs, min ½xᵀGx − bᵀx over x ≥ 0, where each column b of B may have a matrix G of its own.
 
 G is a stack of shape (columns, K, K), or (1, K, K) if all columns share it. All work is in float64.
 """
@@ -10,7 +10,7 @@ from replication.kernels.compiling import inner_kernel, kernel, spread
 from replication.kernels.small_cholesky import factorize, substitute
 
 ROUNDING = 1e-13  # A gradient under this share of its terms is zero.
-SWEEPS = 2  # of coordinate descent, which guess the zeros
+SWEEPS = 2  # This many sweeps of coordinate descent guess the zeros.
 
 
 @inner_kernel

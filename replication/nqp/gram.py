@@ -1,4 +1,4 @@
-"""Many QPs that share one matrix: min ½xᵀGx − βᵀx over x ≥ 0, for each column β of B.
+"""Many QPs that share one matrix: min ½xᵀGx − bᵀx over x ≥ 0, for each column b of B.
 
 This is least squares in Gram form, with G = CᵀC and B = CᵀD. It is also each half-step of NMF.
 """
@@ -20,13 +20,13 @@ from replication.nqp.region import Region
 from replication.nqp.solvers import active_set, block_pivoting
 from replication.nqp.solvers.exact import Exact
 
-MAX_BATCHED = 128  # unknowns, beyond which a tile of factors leaves the cache
-MAX_BATCHED_CONDITION = 1e11  # beyond it, rounding could give a factorisation a negative pivot
-OPERATIONS_PER_BATCH = 1e10  # a fraction of a second, after which Python can notice Ctrl-C
+MAX_BATCHED = 128  # With more unknowns, the Cholesky factors of the columns that are solved together leave the cache.
+MAX_BATCHED_CONDITION = 1e11  # Beyond this, rounding could give a factorisation a negative pivot.
+OPERATIONS_PER_BATCH = 1e10  # These take a fraction of a second, after which Python can notice Ctrl-C.
 
 
 def solve_gram(G: np.ndarray, B: np.ndarray, X0: np.ndarray | None = None) -> np.ndarray:
-    """The exact minimiser of ½xᵀGx − βᵀx over x ≥ 0 for each column β of B, in float64.
+    """The exact minimiser of ½xᵀGx − bᵀx over x ≥ 0 for each column b of B, in float64.
 
     G is (n, n), symmetric and semidefinite, and B is (n, p) with its columns in the range of G. Neither is checked.
     Where G is singular, the positive entries of a solution belong to independent columns of G. X0 ≥ 0, of the shape of
@@ -87,9 +87,9 @@ def _guess(G: np.ndarray, B: np.ndarray) -> np.ndarray:
     return sweep(G, unit, np.maximum(np.linalg.inv(G).astype(np.float32) @ unit, 0), 16)[0]
 
 
-def column_steps(G: np.ndarray, beta: np.ndarray, x: np.ndarray, region: Region) -> Iterator[np.ndarray]:
+def column_steps(G: np.ndarray, b: np.ndarray, x: np.ndarray, region: Region) -> Iterator[np.ndarray]:
     """The exact solver's iterates for one column. For x ≥ 0, the last is positive on independent columns of G only."""
-    problem = region.as_problem(G, -beta, G.diagonal().copy())
+    problem = region.as_problem(G, -b, G.diagonal().copy())
     if not region.is_nonnegative:
         yield from Exact().iterates(problem, x)
         return
@@ -101,6 +101,6 @@ def column_steps(G: np.ndarray, beta: np.ndarray, x: np.ndarray, region: Region)
     block_pivoting.free_the_interior(problem, factor, best)
     x = np.zeros(len(x))  # Go on from independent columns only. Where G is singular, that may be a step back.
     x[factor.members] = best[factor.members]
-    with suppress(Halt):  # least squares is bounded, so an unbounded ray is rounding in G
+    with suppress(Halt):  # Least squares is never unbounded, so a ray can come only from the rounding in G.
         yield from active_set.descend(problem, factor, x)
     yield x

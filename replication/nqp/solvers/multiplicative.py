@@ -27,13 +27,31 @@ def general_update(x: np.ndarray, a: np.ndarray, b: np.ndarray, c: np.ndarray) -
 
 @dataclass(frozen=True)
 class MU:
-    """The general update (11), with a = A⁺x and c = A⁻x, clipped at the upper bound.
+    """Sha, Lin, Saul and Lee's multiplicative update for a quadratic program, the solver "mu".
 
-    Under a lower bound it updates y = x − lower. For an equality βᵀx = β₀ it puts b + λβ for b, with the λ that makes
-    the new x satisfy it.
+    A is split as A⁺ − A⁻, into its positive entries and the sizes of its negative ones. With a = A⁺x and c = A⁻x, a
+    step is equation (11) of the post that summarises their paper::
 
-    An operator does not tell A⁺ from A⁻. If it has no negative entry, as a blur has none, say so with
-    `nonnegative=True`. Then A⁺ is A itself and A⁻ is zero, and a step takes one product.
+        x ← x ⊙ (−b + √(b² + 4ac)) ⊘ 2a
+
+    All operations act entry by entry. The update needs no step size, and never raises the objective.
+
+    Parameters
+    ----------
+    nonnegative : bool, default False
+        Declares that A has no negative entry, as a blur has none. An operator needs this, since A⁺ and A⁻ cannot be
+        found from its products. A⁺ is then A itself and A⁻ is zero, and a step takes one product.
+
+    Notes
+    -----
+    x is clipped at its upper bound. Under a lower bound, which must be finite, the update is applied to x − lower. It
+    takes one equality eᵀx = t: each step then uses b + λe for b, with the λ that makes the new x satisfy it.
+
+    Examples
+    --------
+    >>> from replication import nqp
+    >>> nqp.solve([[2, -1], [-1, 2]], [-3, 0], nqp.MU()).x.round(4)
+    array([2., 1.])
     """
 
     nonnegative: bool = field(default=False, kw_only=True)
@@ -58,10 +76,10 @@ class MU:
         while True:
             y = offsets.y
             a, c = times_parts(y)  # (10)
-            if problem.beta is None:
+            if problem.equality_row is None:
                 y = general_update(y, a, offsets.b, c)  # (11)
             else:
-                y, multiplier = _on_equality(problem, problem.beta, offsets, a, c, multiplier)
+                y, multiplier = _on_equality(problem, problem.equality_row, offsets, a, c, multiplier)
             yield offsets.move_to(y)
 
     def check(self, problem: Problem) -> None:
@@ -86,19 +104,19 @@ def _positive_part(A: QPMatrix) -> QPMatrix:
 
 
 def _on_equality(
-    problem: Problem, beta: np.ndarray, offsets: Offsets, a: np.ndarray, c: np.ndarray, guess: float
+    problem: Problem, equality_row: np.ndarray, offsets: Offsets, a: np.ndarray, c: np.ndarray, guess: float
 ) -> tuple[np.ndarray, float]:
-    """The update (11) with b + λβ for b, and the λ for which it meets the equality. `guess` is the last λ."""
-    y, b, target = offsets.y, offsets.b, problem.beta0 - beta @ offsets.origin
+    """The update (11) with b + λ·`equality_row` for b, and the λ that meets the equality. `guess` is the last λ."""
+    y, b, target = offsets.y, offsets.b, problem.equality_target - equality_row @ offsets.origin
     size = float(np.max(a + c + np.abs(b))) or 1.0
     # A variable with a zero row would jump between its bounds as λ varies. Adding the same amount to a and c leaves
     # the gradient as it is and only shortens the step, so the update still descends.
     damping = np.where(problem.curved, 0.0, size)
 
     def updated(multiplier: float) -> np.ndarray:
-        return np.minimum(general_update(y, a + damping, b + multiplier * beta, c + damping), offsets.upper)
+        return np.minimum(general_update(y, a + damping, b + multiplier * equality_row, c + damping), offsets.upper)
 
-    involved = beta != 0
-    scale = float(np.median((a + c + damping + np.abs(b))[involved] / np.abs(beta[involved]))) or 1.0
-    multiplier = falling_root(lambda value: beta @ updated(value) - target, guess, scale)
+    involved = equality_row != 0
+    scale = float(np.median((a + c + damping + np.abs(b))[involved] / np.abs(equality_row[involved]))) or 1.0
+    multiplier = falling_root(lambda value: equality_row @ updated(value) - target, guess, scale)
     return updated(multiplier), multiplier
