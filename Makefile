@@ -11,7 +11,7 @@ FACTOR ?= 1.25
 ERROR_FACTOR ?= 1.01
 PAPERS ?= kasai2018 ang2019 brunet2004
 
-.PHONY: figures sensitivity further-papers leaderboard qp-leaderboard test lint peers costs large million reading kernels
+.PHONY: figures sensitivity step-and-scale further-papers leaderboard qp-leaderboard test lint peers costs large million reading kernels
 .PHONY: first_call many_columns corpora published terms tuner pages history compare check-suite
 
 figures: .venv/.base
@@ -23,6 +23,9 @@ pages: .venv/.base
 
 sensitivity: .venv/.base
 	$(BIN)/replicate figures --paper replication/papers/shi2021/sensitivity $(or $(ARGS),--out figures/sensitivity --jobs 2)
+
+step-and-scale: .venv/.base
+	$(BIN)/replicate figures --paper replication/papers/shi2021/step_and_scale $(or $(ARGS),--out figures/step-and-scale --jobs 2)
 
 further-papers: .venv/.base
 	for paper in $(PAPERS); do \

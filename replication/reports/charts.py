@@ -28,7 +28,33 @@ OUTCOME_SHADES = {
 
 @dataclass(frozen=True)
 class Panel:
-    """`y` against `x` for the rows that match `where`. `log` names the logarithmic axes; `axes` goes to `Axes.set`."""
+    """One panel of a chart, which shows one column of a table against another.
+
+    Parameters
+    ----------
+    x, y : str
+        The names of the two columns.
+    title : str, optional
+        The words above the panel.
+    where : dict, optional
+        Only the rows with these values in these columns are drawn.
+    log : str, optional
+        The logarithmic axes: "x", "y" or "xy".
+    axes : dict, optional
+        Arguments for matplotlib's ``Axes.set``, such as ``xlabel`` or ``ylim``.
+    zoom : bool, default False
+        Let the start, which is far above the rest, leave the panel. This needs a column ``iteration``.
+    points : bool, default False
+        Draw the markers without a line.
+    steps : bool, default False
+        Keep each value until the next one, rather than slope towards it.
+
+    Examples
+    --------
+    >>> from replication.reports import Panel
+    >>> Panel("iteration", "error", "Faces", where={"data": "orl"}, log="y").title
+    'Faces'
+    """
 
     x: str
     y: str
@@ -37,11 +63,8 @@ class Panel:
     log: str = ""
     axes: Mapping[str, object] = field(default_factory=dict)
     zoom: bool = False
-    """Let the start, which is far above the rest, leave the panel."""
     points: bool = False
-    """Draw the markers without a line."""
     steps: bool = False
-    """Keep each value until the next one, rather than slope towards it."""
 
     def rows(self, table: pd.DataFrame) -> pd.DataFrame:
         if not self.where:
@@ -141,7 +164,37 @@ def lines(
     width: float = 1.2,
     looks: Looks | None = None,
 ) -> Figure:
-    """A line for each value of `series`. A column `floor` is a lower bound on `error`, and is drawn as a level."""
+    """Draw a line for each series of a table, in one panel or several.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        A row for each point. A column ``y`` has a band if there are columns ``y_low`` and ``y_high``. A column
+        ``floor`` is a lower bound on ``error``, and is drawn as a level.
+    panels : sequence of Panel
+        What each panel shows.
+    series : str, default "solver"
+        The column that names the lines.
+    columns : int, default 2
+        The number of panels side by side.
+    width : float, default 1.2
+        The width of the lines, in points.
+    looks : dict, optional
+        The colour, marker and dash of each series. The default is those of `register_looks`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The chart, for `save` or ``Experiment.save``.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from replication.reports import Panel, lines
+    >>> table = pd.DataFrame({"solver": "mu", "iteration": [0, 1, 2], "error": [0.9, 0.4, 0.3]})
+    >>> len(lines(table, [Panel("iteration", "error")]).axes)
+    1
+    """
     figure, axes = _grid(len(panels), columns, 2.5 if len(panels) <= columns else 2.1)
     looks = looks or style.looks(table[series].unique())
     handles: dict[Hashable, Line2D] = {}
@@ -177,7 +230,33 @@ def column_lines(table: pd.DataFrame, panel: Panel, series: str, looks: Looks, n
 
 @styled
 def intervals(table: pd.DataFrame, panels: Sequence[Panel], label: str, columns: int = 2) -> Figure:
-    """Each row's `x` with its interval, beside the text in its `y`, against a line at zero."""
+    """Draw effects with their intervals, one below another, against a line at zero.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        A row for each effect. A panel's ``x`` is the estimate, with its ends in ``x_low`` and ``x_high``, and its ``y``
+        is the row's label. The column ``solver`` chooses the colour.
+    panels : sequence of Panel
+        What each panel shows.
+    label : str
+        The words under the horizontal axes.
+    columns : int, default 2
+        The number of panels side by side.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The chart, for `save` or ``Experiment.save``.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from replication.reports import Panel, intervals
+    >>> table = pd.DataFrame([{"solver": "mu", "change": 2.0, "change_low": 1.5, "change_high": 2.5}])
+    >>> intervals(table, [Panel("change", "solver")], "Change of error (%)").axes[0].get_xlabel()
+    'Change of error (%)'
+    """
     height = 0.7 + 0.17 * max(len(panel.rows(table)) for panel in panels)
     figure, axes = _grid(len(panels), columns, height, share_y=not any(panel.where for panel in panels))
     looks = style.looks(table.solver.unique())
@@ -200,9 +279,30 @@ def intervals(table: pd.DataFrame, panels: Sequence[Panel], label: str, columns:
 
 @styled
 def outcomes(table: pd.DataFrame, panels: Sequence[Panel], row_height: float = 0.4) -> Figure:
-    """A cell for each (x, y), in the table's order, with the colour of its `outcome` and with its `text`.
+    """Draw a grid of cells, each in the colour of a comparison's outcome.
 
-    The panels share their rows. If there is a column `group`, a rule parts the rows of one group from the next.
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        A row for each cell, in the order of the grid, with its ``outcome`` and the ``text`` to write in it. If there is
+        a column ``group``, a rule parts the rows of one group from the next.
+    panels : sequence of Panel
+        The columns that place a cell. The panels share their rows.
+    row_height : float, default 0.4
+        The height of a row, in inches.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The chart, for `save` or ``Experiment.save``.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from replication.reports import Panel, outcomes
+    >>> table = pd.DataFrame([{"solver": "mu", "data": "orl", "outcome": "loses", "text": "+2%"}])
+    >>> outcomes(table, [Panel("solver", "data")]).axes[0].texts[0].get_text()
+    '+2%'
     """
     first_rows = table.drop_duplicates(panels[0].y).reset_index()
     y_values = list(first_rows[panels[0].y])

@@ -1,4 +1,4 @@
-"""From a name such as "name:step=0.5" or "mine.py:Momentum:beta=0.5" to the object that it stands for."""
+"""From a name such as "name:step=0.5" or "mine.py:Momentum:momentum=0.5" to the object that it stands for."""
 
 import re
 import traceback

@@ -19,7 +19,25 @@ from replication.nmf.solvers.simplex_newton import SimplexNewton
 
 @dataclass(frozen=True)
 class Auto:
-    """With `mixed_precision`, float64 data may be treated in float32 until rounding hides the gains."""
+    """The solver ``"auto"``, which chooses the fastest of ours that takes the problem.
+
+    That is `HALS` under squared error, and a block Newton method under other losses. If V has very many columns, it
+    fits samples of them first. The choice depends on the problem alone, so one seed gives one result.
+
+    Parameters
+    ----------
+    mixed_precision : bool, default True
+        Whether float64 data may be treated in float32 until rounding hides the gains.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from replication import nmf
+    >>> from replication.nmf.solvers import Auto
+    >>> V = np.outer([1, 2, 3], [4, 5, 6, 7])
+    >>> nmf.factorize(V, 1, Auto(mixed_precision=False)).solver
+    'HALS(mixed_precision=False)'
+    """
 
     mixed_precision: bool = True
 

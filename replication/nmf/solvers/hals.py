@@ -27,7 +27,7 @@ LAST_REVIVAL = 30  # Under a penalty a dead component may be optimal, so none is
 GENTLE_EPOCHS = 15
 LONGEST_DETOUR = 15  # Under a penalty or constraints, so many epochs without a gain lead back to the best pair.
 FEWEST_SWEEPS, MOST_SWEEPS = 3, 12
-SPARSE_DENSITY = 0.02
+SPARSE_DENSITY, SPARSE_SWEEPS = 0.02, 2
 HEAD_START_EPOCHS = 20
 HEAD_START_GAIN = 2e-4  # The head start ends when an epoch gains less than this share of ½‖V‖².
 LOSS = SquaredError()
@@ -37,10 +37,23 @@ LOSS = SquaredError()
 class HALS:
     """Exact coordinate descent on each factor in turn, with Ang and Gillis's extrapolation.
 
-    It yields the best feasible pair so far, so its history never rises. It computes in the data's precision. With
-    `mixed_precision`, which is what ``"auto"`` sets, float64 data is treated in float32 for as long as float32 can
-    tell a gain from rounding, and on very sparse data the first epoch begins with a fit of the heavy part of V.
-    Where the columns of H sum to one, or all of W is fixed, each step in H is exact.
+    It yields the best feasible pair so far, so its history never rises. Where the columns of H sum to one, or all of W
+    is fixed, each step in H is exact.
+
+    Parameters
+    ----------
+    mixed_precision : bool, default False
+        With False it computes in the data's precision. With True, which is what ``"auto"`` sets, float64 data is
+        treated in float32 for as long as float32 can tell a gain from rounding. On very sparse data the first epoch
+        then also begins with a fit of the few rows or columns that hold much of V.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from replication import nmf
+    >>> V = np.outer([1, 2, 3], [4, 5, 6, 7])
+    >>> nmf.factorize(V, 1, nmf.HALS()).relative_error < 1e-6
+    True
     """
 
     mixed_precision: bool = False
@@ -102,8 +115,8 @@ class _State:
     Wt: np.ndarray
     H: Handle
     best: Fit
-    beta: float = 0.5
-    is_padded: bool = False  # The move away from a padding of zeros is no direction to go on in.
+    momentum: float = 0.5
+    is_padded: bool = False  # Whether the lines that the head start left out are still zero.
 
 
 def _head_start(problem: Problem, state: _State, rng: np.random.Generator) -> _State:
@@ -135,30 +148,32 @@ def _descend(
     in_H = HalfStep(sweeps_of_H, problem.penalty.on_H, sum_to_one=problem.sum_to_one)
     in_W = HalfStep(_count_sweeps(matrix, M, K), problem.penalty.on_W, problem.fixed_columns)
 
-    # A name that ends in "ahead" is a factor that has been moved on by β times its last change.
+    # A name that ends in "ahead" is a factor that has been moved on by the momentum, Ang and Gillis's β, times its
+    # last change.
     Wt = Wt_ahead = state.Wt.astype(dtype)
     H = H_ahead = _in_precision(state.H, dtype)
-    beta = last_good_beta = state.beta
-    largest_beta, last_objective = 1.0, math.inf
+    momentum = last_good_momentum = state.momentum
+    ceiling, last_objective = 1.0, math.inf
     epoch = last_gain = 0
     while True:
         epoch += 1
-        momentum = 0.0 if state.is_padded and epoch == 1 else beta
-        (H,), ahead = problem.update_H(partial(in_H.extrapolated, momentum, 0.0), Wt_ahead, H_ahead, H)
-        Wt, Wt_ahead = in_W.extrapolated(momentum, -np.inf, ahead.products.HHt, ahead.products.HVt, Wt_ahead, Wt)
+        # The first step only fills in the lines that the head start left out, so it is not extrapolated.
+        move = 0.0 if state.is_padded and epoch == 1 else momentum
+        (H,), ahead = problem.update_H(partial(in_H.extrapolated, move, 0.0), Wt_ahead, H_ahead, H)
+        Wt, Wt_ahead = in_W.extrapolated(move, -np.inf, ahead.products.HHt, ahead.products.HVt, Wt_ahead, Wt)
         fit = problem.penalized(LOSS.score_from_products(matrix, frozen(Wt), ahead))
         if exact_scores:
             problem.refine(fit)
         elif fit.exact or not abs(fit.objective - best.objective) > FLOAT32_NOISE * LOSS.magnitude(matrix):
             problem.refine(best)
-            return _State(Wt, H, best, beta)
+            return _State(Wt, H, best, momentum)
 
         if fit.objective <= last_objective:
-            H_ahead, last_good_beta = ahead.values, beta
-            beta, largest_beta = min(largest_beta, 1.01 * beta), min(1.0, 1.005 * largest_beta)
+            H_ahead, last_good_momentum = ahead.values, momentum
+            momentum, ceiling = min(ceiling, 1.01 * momentum), min(1.0, 1.005 * ceiling)
         else:  # The extrapolation went too far, so it is dropped.
             Wt_ahead, H_ahead = Wt, H
-            beta, largest_beta = beta / 1.5, last_good_beta
+            momentum, ceiling = momentum / 1.5, last_good_momentum
         last_objective = fit.objective
         (Wt, Wt_ahead), (H, H_ahead) = problem.balanced(fit, [Wt, Wt_ahead], [H, H_ahead])
         if not problem.penalty or epoch <= LAST_REVIVAL:
@@ -201,7 +216,7 @@ def _is_very_sparse(matrix: DataMatrix) -> bool:
 def _count_sweeps(matrix: DataMatrix, lines: int, K: int) -> int:
     """More sweeps where the product that they reuse costs more. The clock plays no part, so that runs repeat."""
     if _is_very_sparse(matrix):  # The components hardly overlap, so few sweeps settle them.
-        return FEWEST_SWEEPS
+        return SPARSE_SWEEPS
     return min(max(round(2 * matrix.nonzero / lines / K), FEWEST_SWEEPS), MOST_SWEEPS)
 
 

@@ -27,16 +27,18 @@ from replication.reports import Panel, lines
 
 experiment = Experiment("ang_extrapolation")
 tasks, methods, rules = (experiment.load(file) for file in ("tasks.py", "extrapolation.py", "claims.py"))
+momenta = experiment.load("tuning.py:MOMENTA")
 iterations, plain_first, after_branching = experiment.size((100, 20, 40), (10, 2, 4))
 
 main_parts, branched_parts, tuned_parts = [], [], []
 for role, rank in tasks.RANKS.items():
     data = tasks.prepared(experiment.data(role), role)
-    tuned = {each["solver"]: methods.ExtrapolatedHALS(**each["settings"]) for each in experiment.tuned(role, rank)}
+    sweeps = {each["solver"]: each["settings"]["sweeps"] for each in experiment.tuned(role, rank)}
+    tuned = {name: methods.ExtrapolatedHALS(momentum=momenta[name], sweeps=count) for name, count in sweeps.items()}
     solvers = {
         "HALS": tuned["HALS"],
         "Extrapolated HALS": replace(tuned["Extrapolated HALS"], sweeps=tuned["HALS"].sweeps),
-        "ANLS": methods.ExtrapolatedANLS(beta=0),
+        "ANLS": methods.ExtrapolatedANLS(momentum=0),
         "Extrapolated ANLS": methods.ExtrapolatedANLS(),
     }
     setting = {"data": data, "rank": rank, "seed": experiment.seeds}

@@ -1,4 +1,4 @@
-"""Ang and Gillis's extrapolation around HALS and ANLS. With `beta=0` the same code is the plain method."""
+"""Ang and Gillis's extrapolation around HALS and ANLS. With `momentum=0` the same code is the plain method."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -17,13 +17,13 @@ class Extrapolated(ABC):
 
     Parameters
     ----------
-    beta : the first β.
+    momentum : the first β, as the authors call it.
     growth : γ, by which β is multiplied after the error has fallen.
     ceiling_growth : γ̄, by which the upper bound of β is then multiplied.
     shrinkage : η, by which β is divided after the error has risen.
     """
 
-    beta: float = 0.5
+    momentum: float = 0.5
     growth: float
     ceiling_growth: float
     shrinkage: float = 1.5
@@ -42,24 +42,24 @@ class Extrapolated(ABC):
         Wt = Wt * (np.vdot(HVt, Wt) / (np.vdot(HHt, Wt @ Wt.T) or 1))
         last_loss = _loss(HHt, HVt, Wt)
         Wt_ahead, H_ahead = Wt, H
-        beta = last_beta = self.beta
+        momentum = last_momentum = self.momentum
         ceiling = 1.0
         while True:
             H_new = self.half_step(Wt_ahead @ Wt_ahead.T, problem.WtV(Wt_ahead.T), H_ahead)
-            H_ahead = np.maximum(H_new + beta * (H_new - H), 0)
+            H_ahead = np.maximum(H_new + momentum * (H_new - H), 0)
             HHt, HVt = H_ahead @ H_ahead.T, problem.VHt(H_ahead).T
             Wt_new = self.half_step(HHt, HVt, Wt_ahead)
-            Wt_ahead = Wt_new + beta * (Wt_new - Wt)
+            Wt_ahead = Wt_new + momentum * (Wt_new - Wt)
             yield Wt_new.T, H_ahead
 
             loss = _loss(HHt, HVt, Wt_new)
             if loss > last_loss:  # The move went too far, so the next iteration starts again from the last good pair.
                 Wt_ahead, H_ahead = Wt, H
-                next_beta, ceiling = beta / self.shrinkage, last_beta
+                next_momentum, ceiling = momentum / self.shrinkage, last_momentum
             else:
                 Wt, H = Wt_new, H_new
-                next_beta, ceiling = min(ceiling, self.growth * beta), min(1, self.ceiling_growth * ceiling)
-            last_loss, last_beta, beta = loss, beta, next_beta
+                next_momentum, ceiling = min(ceiling, self.growth * momentum), min(1, self.ceiling_growth * ceiling)
+            last_loss, last_momentum, momentum = loss, momentum, next_momentum
 
 
 def _loss(HHt: np.ndarray, HVt: np.ndarray, Wt: np.ndarray) -> float:
@@ -85,7 +85,7 @@ class ExtrapolatedHALS(Extrapolated):
         """Those of one iteration on an M×N matrix with this many stored entries."""
         plain = 2 * stored * K + (1 + self.sweeps) * (M + N) * K**2
         moves_and_loss = (M + N) * K + M * K * (K + 1)
-        return plain + (moves_and_loss if self.beta else 0)
+        return plain + (moves_and_loss if self.momentum else 0)
 
 
 @dataclass(frozen=True, kw_only=True)

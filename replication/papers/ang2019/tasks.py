@@ -33,7 +33,7 @@ def fit(
     """
     start = None
     if plain_first:
-        plain = replace(solver, beta=0)  # type: ignore[type-var]
+        plain = replace(solver, momentum=0)  # type: ignore[type-var]
         early = nmf.factorize(data.matrix, rank, plain, max_epochs=plain_first, tol=0, rng=seed)
         start = early.W, early.H
     result = nmf.factorize(data.matrix, rank, solver, start, max_epochs=iterations, tol=0, rng=seed)

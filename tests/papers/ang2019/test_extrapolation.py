@@ -21,7 +21,7 @@ def fit(solver, epochs):
 
 @pytest.mark.parametrize(("kind", "baseline"), [(ExtrapolatedHALS, "plain-hals"), (ExtrapolatedANLS, "anls")])
 def test_without_extrapolation_it_is_the_baseline(kind, baseline):
-    ours, theirs = fit(kind(beta=0), 15), fit(baseline, 15)
+    ours, theirs = fit(kind(momentum=0), 15), fit(baseline, 15)
     np.testing.assert_allclose(ours.W, theirs.W, atol=1e-9)
     np.testing.assert_allclose(ours.H, theirs.H, atol=1e-9)
 
@@ -43,16 +43,18 @@ def test_each_factor_moves_on_by_beta_times_its_change():
 
 
 def test_a_move_that_raises_the_error_is_taken_back():
-    solver = ExtrapolatedANLS(beta=200)
+    solver = ExtrapolatedANLS(momentum=200)
     errors = fit(solver, 1).history.relative_error
     assert errors[1] > errors[0]
-    np.testing.assert_allclose(fit(solver, 2).H, fit(ExtrapolatedANLS(beta=200 / 1.5), 1).H, atol=1e-9)
+    np.testing.assert_allclose(fit(solver, 2).H, fit(ExtrapolatedANLS(momentum=200 / 1.5), 1).H, atol=1e-9)
 
 
 def test_both_forms_branch_from_one_point():
     data = Dataset("small", V)
-    plain, extrapolated = (tasks.fit(data, ExtrapolatedHALS(beta=beta), 4, 3, 0, 5)["error"] for beta in (0, 0.5))
-    unbroken = tasks.fit(data, ExtrapolatedHALS(beta=0), 4, 8, 0)["error"]
+    plain, extrapolated = (
+        tasks.fit(data, ExtrapolatedHALS(momentum=momentum), 4, 3, 0, 5)["error"] for momentum in (0, 0.5)
+    )
+    unbroken = tasks.fit(data, ExtrapolatedHALS(momentum=0), 4, 8, 0)["error"]
     np.testing.assert_allclose(plain, unbroken[5:], rtol=1e-4)  # A start is scaled to fit, which changes it a little.
     assert plain[0] == extrapolated[0] and plain[1] != extrapolated[1]
 

@@ -30,12 +30,13 @@ def steps(small_gap, large_rises, large_status="max_iterations"):
     return pd.concat(runs(*rows, method=method, status="max_iterations") for method in ("PGD", "EG"))
 
 
-def sparsity(missing=None, **counts):
-    """The counts hold for the sparsest solutions. For the densest, which must not decide, all methods are alike."""
-    sparse = [{"method": method, "steps": count, "nonzero": 0.05} for method, count in counts.items()]
-    dense = [{"method": method, "steps": 100, "nonzero": 1.0} for method in counts]
-    table = runs(*sparse, *dense, matrix="mixed signs", at_edge=False)
-    return table.assign(reached=(table.method != missing) | (table.seed > 0))
+def sparsity(missing=None, rough=None, **counts):
+    """The counts hold at the fine gap, and at the rough one unless it has its own. Dense solutions must not decide."""
+    at_gaps = {claims.FINE_GAP: counts, claims.ROUGH_GAP: rough or counts}
+    sparse = [{"method": name, "steps": n, "gap": gap} for gap, own in at_gaps.items() for name, n in own.items()]
+    table = runs(*sparse, matrix="mixed signs", n=40, at_edge=False)
+    dense = runs(*({"method": method} for method in counts), steps=100, matrix="mixed signs", reached=True)
+    return [table.assign(reached=(table.method != missing) | (table.seed > 0)), dense]
 
 
 def rising(count):
@@ -57,12 +58,13 @@ CASES = [
     (claims.q4, [steps(0.5, 0, "diverged")], REPRODUCED),
     (claims.q4, [steps(0.5, 0)], PARTLY),
     (claims.q4, [steps(1.5e-3, 0)], NOT_REPRODUCED),
-    (claims.q5, [sparsity(MU=40, EG=10, PGD=100)], REPRODUCED),
-    (claims.q5, [sparsity(MU=60, EG=10, PGD=100)], PARTLY),
-    (claims.q5, [sparsity(MU=60, EG=200, PGD=100)], NOT_REPRODUCED),
-    (claims.q5, [sparsity("MU", MU=300, EG=300, PGD=100)], NOT_REPRODUCED),
-    (claims.q5, [sparsity("MU", MU=40, EG=10, PGD=100)], PARTLY),
-    (claims.q5, [sparsity("PGD", MU=300, EG=300, PGD=100)], NOT_TESTABLE),
+    (claims.q5, sparsity(MU=40, EG=10, PGD=100), REPRODUCED),
+    (claims.q5, sparsity(MU=60, EG=10, PGD=100), PARTLY),
+    (claims.q5, sparsity(MU=60, EG=200, PGD=100), NOT_REPRODUCED),
+    (claims.q5, sparsity("MU", MU=300, EG=300, PGD=100), NOT_REPRODUCED),
+    (claims.q5, sparsity("MU", MU=40, EG=10, PGD=100), PARTLY),
+    (claims.q5, sparsity("PGD", MU=300, EG=300, PGD=100), NOT_TESTABLE),
+    (claims.q5, sparsity(rough={"MU": 4, "EG": 20, "PGD": 10}, MU=300, EG=300, PGD=100), PARTLY),
     (claims.q6, [runs(smallest=NEGATIVE, difference=1e-14)], REPRODUCED),
     (claims.q6, [runs(smallest=NEGATIVE, difference=1e-8)], PARTLY),
     (claims.q6, [runs(smallest=POSITIVE, difference=1e-8)], NOT_REPRODUCED),

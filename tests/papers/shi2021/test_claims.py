@@ -7,6 +7,8 @@ import pytest
 from replication.experiments.paper.paper_file import Paper
 from replication.experiments.verdicts import NOT_REPRODUCED, NOT_TESTABLE, PARTLY, REPRODUCED
 from replication.papers.shi2021 import FOLDER, claims, controls
+from replication.papers.shi2021.tasks import SUMMING
+from replication.reports import evidence
 
 NOISE = 1 + 0.002 * np.array([1, -1, 2, -2, 0, 1, -1, 0.5, -0.5, 0])
 
@@ -46,7 +48,8 @@ def switch(parent, same_step, fixed):
     table = runs(SVPAGMU=0.5, SVRMU=parent, long=same_step, wild=0.1, coarse=0.6, fine=fixed)
     variants = {"SVPAGMU": controls.SWITCHED, "SVRMU": controls.PARENT, "long": controls.SAME_STEP}
     table = table.assign(variant=table.solver.map(variants).fillna(controls.FIXED), reading="SVPAGMU", share_of_min=0.1)
-    return spoiled(table, "wild", [0.6, 7, 0.1])
+    table = spoiled(table, "wild", [0.6, 7, 0.1])
+    return pd.concat([table, table.assign(reading="SVPAGMU, table")], ignore_index=True)
 
 
 def gaps(loss="squares", failed=False, **finals):
@@ -73,9 +76,11 @@ def two_ranks(error, seconds):
 
 
 def slowest(sagmu, growth):
-    """SAGMU's time over the others', and the time at K = 30 over that at 15."""
-    scales = {15: 1, 30: growth}
-    return pd.concat(timed(K, SMU=each, SVRMU=each, SAGMU=sagmu * each, SVPAGMU=each) for K, each in scales.items())
+    """The summing SAGMU's time over the others', and the time at K = 30 over that at 15."""
+    return pd.concat(
+        timed(K, SMU=each, SVRMU=each, SAGMU=each, SVPAGMU=each, **{SUMMING: sagmu * each})
+        for K, each in {15: 1, 30: growth}.items()
+    )
 
 
 def inner_steps(swings, slope):
@@ -116,12 +121,13 @@ CASES = [
     (claims.n1, [curves(MU=[1, 0.5, 0.5 + 1e-10], SMU=[1, 0.5])], NOT_REPRODUCED),
     (claims.n1, [curves(MU=[1, 0.5]).assign(status="diverged")], NOT_REPRODUCED),
     (claims.n2, [contest(0.45, 0.45)], REPRODUCED),
-    (claims.n2, [contest(0.55, 0.45)], PARTLY),
+    (claims.n2, [contest(0.55, 0.45)], REPRODUCED),  # One reading is enough.
+    (claims.n2, [contest(0.55, 0.45, SMU=0.4523)], PARTLY),
     (claims.n2, [contest(0.45, 0.45, SMU=0.4)], NOT_REPRODUCED),  # It beats two of the three.
     (claims.n2, [contest(0.499, 0.499)], NOT_REPRODUCED),  # The gain is certain, but within the margin.
     (claims.n2, [spoiled(contest(0.1, 0.55), "SVPAGMU", [0.6, 0.05, 0.1])], NOT_REPRODUCED),
     (claims.n3, [contest(0.25, 0.25, make=timed)], REPRODUCED),
-    (claims.n3, [contest(1, 0.25, make=timed)], PARTLY),
+    (claims.n3, [contest(1, 0.25, make=timed)], REPRODUCED),
     (claims.n3, [contest(0.25, 0.25, SMU=0.1, make=timed)], NOT_REPRODUCED),
     (claims.n4, [two_ranks(0.9, 2)], REPRODUCED),
     (claims.n4, [two_ranks(1.0, 2)], PARTLY),
@@ -129,17 +135,16 @@ CASES = [
     (claims.n5, inner_steps(SHRINKING, -1), REPRODUCED),
     (claims.n5, [each.assign(status="diverged") for each in inner_steps(SHRINKING, -1)], NOT_REPRODUCED),
     (claims.n5, inner_steps(GROWING, -1), PARTLY),
+    (claims.n5, inner_steps([50, 20, *[1] * 8], -1), PARTLY),  # The first descent is no oscillation.
     (claims.n5, inner_steps(GROWING, 1), NOT_REPRODUCED),
     (claims.n6, [contest(0.49, 0.49)], REPRODUCED),
-    (claims.n6, [contest(0.496, 0.49)], PARTLY),
+    (claims.n6, [contest(0.496, 0.49)], REPRODUCED),
     (claims.n6, [pd.concat([contest(0.49, 0.49), contest(0.5, 0.5).assign(rank=30)])], NOT_REPRODUCED),
     (claims.n7, [runs(SVPAGMU=0.138), True], REPRODUCED),
     (claims.n7, [runs(SVPAGMU=0.1275).assign(rank=30), True], REPRODUCED),
     (claims.n7, [runs(SVPAGMU=0.142), True], NOT_REPRODUCED),
     (claims.n7, [runs(SVPAGMU=0.138), False], NOT_TESTABLE),
-    (claims.n8, [slowest(2, 1.1)], REPRODUCED),
-    (claims.n8, [slowest(1.02, 1.5)], NOT_REPRODUCED),
-    (claims.n8, [slowest(0.9, 1.5)], NOT_REPRODUCED),
+    (claims.n8, [slowest(2, 1.1)], NOT_TESTABLE),
     (claims.n9, [stations(1.05, 0.5), True], REPRODUCED),
     (claims.n9, [stations(1.05, 1.5), True], PARTLY),
     (claims.n9, [stations(1.15, 1.5), True], NOT_REPRODUCED),
@@ -166,7 +171,7 @@ def test_verdicts(claim, inputs, verdict):
 def test_every_rule_is_tried_both_ways():
     for verdict in (REPRODUCED, NOT_REPRODUCED):
         tried = {claim.id for claim, _, outcome in CASES if outcome == verdict}
-        assert tried == set(Paper.read(FOLDER).claim_functions)
+        assert tried == set(Paper.read(FOLDER).claim_functions) - {"N8"}
 
 
 @pytest.mark.parametrize(("epoch", "verdict"), [(2.0, "reproduced"), (1.0, "partly reproduced")])
@@ -179,7 +184,17 @@ def test_a_stall_does_not_decide_the_cost_of_a_rank(epoch, verdict):
 
 def test_a_verdict_names_each_reading_the_edges_and_the_other_settings():
     remarks = claims.n2.judged([], contest(0.55, 0.45), ["It wins elsewhere."])["remarks"]
-    assert (
-        remarks[0] == "The claim is not reproduced under the snapshot reading and reproduced under the table reading."
-    )
+    assert remarks[0] == "The claim is not supported under the snapshot reading and reproduced under the table reading."
     assert remarks[1] == "It wins elsewhere." and "α = 1 (SMU, " in remarks[2]
+
+
+def test_a_verdict_is_given_at_each_margin():
+    findings = claims.n2.judged([], contest(0.55, 0.4965))["findings"]
+    by_margin = [finding["value"] for finding in findings if "margin" in finding["what"]]
+    assert by_margin == [REPRODUCED, REPRODUCED, "not supported"]
+
+
+def test_the_pages_part_a_failed_reconstruction_and_undecided_runs_from_the_other_verdicts():
+    assert evidence.verdict(claims.n2.judged([], contest(0.55, 0.55))) == "not supported by our reconstruction"
+    assert evidence.verdict(claims.n2.judged([], contest(0.4975, 0.4975))) == "inconclusive"
+    assert evidence.verdict(claims.n8.judged([], slowest(2, 1.1))) == NOT_TESTABLE

@@ -12,7 +12,7 @@ TABLE = tuning.TABLE_READING
 
 
 def runs(choice, setting, errors):
-    common = {"data": "made up (SYNTHETIC)", "role": "faces", "choice": choice, "setting": setting, "alpha": 1}
+    common = {"data": "made up (SYNTHETIC)", "role": "faces", "choice": choice, "setting": setting}
     return pd.DataFrame(
         common | {"solver": solver, "seed": seed, "error": error * (1 + seed / 100), "lowest": error}
         for solver, error in zip(tuning.KINDS, errors, strict=True)
@@ -22,21 +22,32 @@ def runs(choice, setting, errors):
 
 def test_each_solver_meets_its_best_stable_rival():
     main = runs(choices.MAIN, "main", [0.2, 0.3, 0.2002, 0.19, 0.18])
-    step = runs(choices.STEP, "long", [0.25, 0.1, 0.3, 0.3, 0.05])
+    step = runs(choices.BATCH, "long", [0.25, 0.1, 0.3, 0.3, 0.05])
     step.loc[step.index[-1], "error"] = np.nan
     cells = standings.table(pd.concat([main, step])).set_index(["setting", "solver"])
     assert cells.outcome["main"].tolist() == ["loses", "loses", "loses", "wins", "wins"]
     assert cells.rival["main"].tolist() == [TABLE, TABLE, TABLE, "SMU", "SMU"]
     assert cells.outcome["long"].tolist() == ["loses", "wins", "loses", "loses", "unstable"]
-    assert cells.error[standings.BEST_STEP].tolist() == pytest.approx(1.01 * np.array([0.2, 0.1, 0.2002, 0.19, 0.18]))
     assert standings.labels(cells.loc["long"]) == ["+150", "−60", "+200", "+200", "×1"]
 
 
-def test_budgets_share_one_run_and_steps_are_made_equal():
-    found = {each.label: each for each in choices.settings("SVRMU", nmf.SVRMU(decay=0.96), 1 / 3, 400, 50)}
+def test_a_drawn_setting_wins_only_if_it_beats_every_rival_by_the_margin():
+    main = runs(choices.MAIN, "main", [0.21, 0.2, 0.3, 0.1, 0.1])
+    drawn = runs(choices.SPACE, "Drawn", [1, 1, 1, 0.1995, 0.198])
+    both = pd.concat([main, drawn], ignore_index=True)
+    assert [standings.winning_draws(both, name, 0.5).sum() for name in ("SVPAGMU", TABLE)] == [0, 3]
+
+
+def test_the_drawn_settings_are_distinct_and_the_paper_s_method():
+    drawn = list(choices.admissible(nmf.SVPAGMU(), 20))
+    assert len(set(drawn)) == 20 and all(each.theta_min < each.theta_max and each.step_ratio <= 1 for each in drawn)
+
+
+def test_budgets_share_one_run():
+    found = {each.label: each for each in choices.settings("SVRMU", nmf.SVRMU(decay=0.96), 400, 50)}
     assert (found["200 passes"].epochs, found["200 passes"].length, found["10 epochs"].length) == (100, 200, 200)
     assert found["200 epochs, slower decay"].solver.decay ** 200 == pytest.approx(0.96**50)
-    assert found["Effective step 1"].solver.step_ratio == 3 and "A short last batch" not in found
+    assert found["Batches of 1"].solver.batch_size == 1 and "A short last batch" not in found
 
 
 @pytest.mark.parametrize("name", tuning.KINDS)
