@@ -11,7 +11,7 @@ FACTOR ?= 1.25
 ERROR_FACTOR ?= 1.01
 PAPERS ?= kasai2018 ang2019 brunet2004
 
-.PHONY: figures sensitivity step-and-scale further-papers leaderboard qp-leaderboard test lint peers costs large million reading kernels
+.PHONY: figures sensitivity step-and-scale further-papers leaderboard qp-leaderboard model-leaderboard test lint peers costs large million reading kernels
 .PHONY: first_call many_columns corpora published terms tuner pages history compare check-suite
 
 figures: .venv/.base
@@ -42,6 +42,9 @@ leaderboard: .venv/.peers
 qp-leaderboard: .venv/.peers
 	$(BIN)/replicate run benchmarks/qp-leaderboard.toml $(or $(ARGS),--out figures/qp-leaderboard --jobs 2)
 
+model-leaderboard: .venv/.peers
+	$(BIN)/replicate run benchmarks/model-leaderboard.toml $(or $(ARGS),--out figures/model-leaderboard --jobs 2)
+
 test: .venv/.dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
@@ -58,9 +61,9 @@ peers: export MALLOC_TRIM_THRESHOLD_ := 4000000000
 peers: .venv/.peers results/digits.npy
 	$(BIN)/replicate run benchmarks/races/nmf.toml --out figures/races/nmf $(ARGS)
 	$(BIN)/replicate run benchmarks/races/nmf-peers.toml --out results/peers/nmf-peers $(ARGS)
-	$(BIN)/replicate run benchmarks/races/losses.toml --out results/peers/losses $(ARGS)
-	$(BIN)/replicate run benchmarks/races/qp.toml --out results/peers/qp $(ARGS)
-	$(BIN)/replicate run benchmarks/races/sparse-qp.toml --out results/peers/sparse-qp $(ARGS)
+	$(BIN)/replicate run benchmarks/races/losses.toml --out figures/races/losses $(ARGS)
+	$(BIN)/replicate run benchmarks/races/qp.toml --out figures/races/qp $(ARGS)
+	$(BIN)/replicate run benchmarks/races/sparse-qp.toml --out figures/races/sparse-qp $(ARGS)
 	$(BIN)/python -m benchmarks.least_squares
 	$(BIN)/python -m benchmarks.applied_qp
 	$(BIN)/python -m benchmarks.weighing

@@ -33,7 +33,8 @@ def test_the_committed_study_files_are_sound_and_the_leaderboard_has_every_solve
             KINDS[file.problem].race.of(file.race).check(file.reference, list(file.solver))
     entries = tomllib.loads((root / "benchmarks" / "leaderboard.toml").read_text("utf-8"))["solver"]
     installed = {name for name, solver in KINDS["nmf"].solvers.makers.items() if getattr(solver, "in_extra", True)}
-    assert {entry["use"] for entry in entries.values()} == installed - set(peers.CLUSTERERS)
+    table_reading = "replication.nmf.solvers:TableSVPAGMU"
+    assert {entry["use"] for entry in entries.values()} == {table_reading, *installed} - set(peers.CLUSTERERS)
 
 
 def test_solvers_load_no_heavy_library():
