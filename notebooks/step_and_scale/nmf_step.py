@@ -64,18 +64,21 @@ experiment.save(
 # %% [markdown]
 # ## Why a snapshot cannot bear a small weight
 #
-# With c < 1 the snapshot reading follows c∇F(W) + (1 − c)∇F(W̃), and so keeps pushing along a gradient that it has
-# already used up. In a linear model, T steps of the effective size η multiply the error in the stiffest direction by
-# 1 − (1 − (1 − ηc)ᵀ)/c. That passes −1 in a long epoch if c < 1/2. We test this prediction, which has no free constant,
-# on patches of the faces. The table reading is the control, since its old gradients are replaced one by one.
+# With c < 1 the snapshot reading follows c∇F(W, h) + (1 − c)∇F(W̃, H̃). Suppose that W̃ is a little too long for the
+# stored H̃. The fresh term does not see that, since h is fitted to W just before. The old term shortens W in every step,
+# and never learns that it has done enough. After T steps of the effective size η, the mismatch has changed its sign
+# and grown by the factor (1 − c)ηT/2.
+#
+# We found this model after a first map, at η = 1/3, had refuted a simpler one that held H fixed. So we test it at
+# another step and on other seeds. The table reading is the control, since its old gradients are replaced one by one.
 
 # %%
-faces, columns, step, epochs = experiment.data("faces"), 4096, 1 / 3, experiment.size(20, 3)
-patches, parts = patch_runs.patches_of(faces, columns), []
-setting = {"data": patches, "rank": patch_runs.RANK, "epochs": epochs, "seed": experiment.seeds, "give_up": True}
+faces, columns, step, epochs = experiment.data("faces"), 4096, 0.2, experiment.size(20, 3)
+patches, seeds, parts = patch_runs.patches_of(faces, columns), range(10, experiment.size(15, 12)), []
+setting = {"data": patches, "rank": patch_runs.RANK, "epochs": epochs, "seed": seeds, "give_up": True}
 for reading, kind in (("Snapshot", nmf.SVPAGMU), ("Table", TableSVPAGMU)):
-    for length in experiment.size((2, 4, 8, 16, 32, 64), (2, 32)):
-        weights = experiment.size((1.0, 0.8, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1), (1.0, 0.2))
+    for length in experiment.size((4, 8, 16, 32, 64, 128), (4, 32)):
+        weights = experiment.size((1.0, 0.9, 0.8, 0.6, 0.4, 0.2), (1.0, 0.2))
         solvers = {c: steps.Method(kind, c).at_step(step, columns // length) for c in weights}
         runs = experiment.grid(fit, solver=solvers, **setting).assign(reading=reading, steps=length)
         runs = runs.assign(weight=runs.solver)
@@ -83,16 +86,15 @@ for reading, kind in (("Snapshot", nmf.SVPAGMU), ("Table", TableSVPAGMU)):
 table = pd.concat(parts, ignore_index=True)
 growth = steps.growth_in_an_epoch(step, table.weight, table.steps)
 table = table.assign(predicted_growth=growth.where(table.reading == "Snapshot"))
-texts = table.predicted_growth.map("{:.2f}".format).replace("nan", "").str.replace("-", "−")
+texts = table.predicted_growth.map("{:.2f}".format).replace("nan", "")
 axes = {"xlabel": "Steps in an epoch, T", "ylabel": "Weight c = θ/N"}
 panels = [Panel("steps", "weight", name, {"reading": name}, axes=axes) for name in table.reading.unique()]
 experiment.save(
     "nmf_overshoot",
     outcomes(table.assign(text=texts), panels, row_height=0.25),
     table,
-    "SVPAGMU with a fixed weight against c = 1, at the effective step 1/3",
-    f"Each cell compares the errors after {epochs} epochs over {len(experiment.seeds)} seeds, with a margin of "
-    f"{rivals.MARGIN}%. Its number is the factor by which the linear model says that an epoch multiplies an error, so "
-    "the model predicts failure below −1.",
+    f"SVPAGMU with a fixed weight against c = 1, at the effective step {step}",
+    f"Each cell compares the errors after {epochs} epochs over {len(seeds)} seeds, with a margin of "
+    f"{rivals.MARGIN}%. Its number is (1 − c)ηT/2, and the linear model predicts failure where that exceeds 1.",
     runs,
 )

@@ -38,10 +38,10 @@ METHODS = {
 
 
 def growth_in_an_epoch(step: float, weight: float, steps: int) -> float:
-    """The factor by which the snapshot reading multiplies an error in W over so many steps, in a linear model.
+    """The factor by which an epoch of the snapshot reading multiplies a mismatch of scale, in a linear model.
 
-    Without noise the estimate is c∇F(W) + (1 − c)∇F(W̃). Lee and Seung's scaling gives the stiffest direction a
-    curvature of 1, so an error e there follows e ← e − step·(ce + (1 − c)ẽ). That does not lead to 0, but to
-    −ẽ(1 − c)/c. So with c < 1/2 a long epoch overshoots by more than the error that it began with.
+    Without noise the estimate is c∇F(W, h) + (1 − c)∇F(W̃, H̃). Let W̃ be too long for H̃ by the share e. The first term
+    does not see that, since h is fitted to W just before. The second shortens W by (1 − c)·step·e in every step. The
+    new H was fitted, on average, to the W of the middle of the epoch, so half of the whole move is the next mismatch.
     """
-    return 1 - (1 - (1 - step * weight) ** steps) / weight
+    return (1 - weight) * step * steps / 2
