@@ -29,12 +29,11 @@ def test_equal_effective_steps_move_w_equally_far_near_a_fit(name):
     assert np.linalg.norm(after - before) / np.linalg.norm(whole_step) == pytest.approx(step, rel=0.1)
 
 
-@pytest.mark.parametrize(("weight", "length"), [(1.0, 5), (0.6, 40), (0.2, 8), (0.4, 64)])
-def test_the_growth_is_that_of_the_linear_recurrence(weight, length):
-    error = 1.0
-    for _ in range(length):
-        error -= (weight * error + (1 - weight)) / 3
-    assert steps.growth_in_an_epoch(1 / 3, weight, length) == pytest.approx(error)
+@pytest.mark.parametrize(("weight", "length"), [(0.8, 10), (0.8, 100), (0.3, 5), (0.3, 25)])
+def test_the_snapshot_reading_fails_where_its_model_says(faces, weight, length):
+    solver = steps.Method(nmf.SVPAGMU, weight).at_step(0.25, 2000 // length)
+    run = fit(patch_runs.patches_of(faces, 2000), solver, 5, 20, 0, give_up=True)
+    assert (run["rise"] > 0.5) == (steps.growth_in_an_epoch(0.25, weight, length) > 1)
 
 
 def test_fixed_lengths_have_no_drift(faces):
