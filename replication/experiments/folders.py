@@ -81,6 +81,11 @@ def files_of_figures(names: Iterable[str]) -> list[str]:
     return [f"{name}.{kind}" for name in names for kind in KINDS_OF_FIGURE]
 
 
+def files_of_notebooks(names: Iterable[str]) -> list[str]:
+    """The executed copies of these notebooks. A folder from before release 0.3.0 has none."""
+    return [f"{name}.notebook.md" for name in names]
+
+
 def our_files(folder: Path) -> dict[str, str | None]:
     """The files that one of our commands wrote there, each with the hash that it had."""
     runs = folder / "runs.csv"

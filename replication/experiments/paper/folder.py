@@ -27,6 +27,7 @@ def make(papers: Sequence[Paper], selection: Sequence[str], options: Options, ou
         Tuned.read(Path(options.settings))
     pages.references(papers)
     wanted = folders.files_of_figures(each for name, paper in selected.items() for each in paper.experiments[name])
+    wanted += folders.files_of_notebooks(selected)
     wanted += article.FILES if any(paper.article for paper in papers) else ()
     folders.check(out, ["claims.json", *pages.GALLERY, *wanted], options.quick)
 
@@ -37,7 +38,8 @@ def make(papers: Sequence[Paper], selection: Sequence[str], options: Options, ou
     with TemporaryDirectory() as temporary, notebooks.kernel(replace(options, out=temporary)) as kernel:
         for number, (name, path) in enumerate(paths.items(), 1):
             print(f"[{number}/{len(paths)}] {name}", file=sys.stderr, flush=True)
-            notebooks.execute(path, kernel)
+            executed = notebooks.as_markdown(notebooks.execute(path, kernel), Path(temporary))
+            files.write_text(Path(temporary, *folders.files_of_notebooks([name])), executed)
             record = _take_record(name, Path(temporary))
             claims |= {claim["id"]: claim for claim in record["claims"]}
             record["claims"] = [claim["id"] for claim in record["claims"]]

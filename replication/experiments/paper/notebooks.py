@@ -1,11 +1,13 @@
-"""Executing notebooks through nbconvert."""
+"""Executing notebooks through nbconvert, and writing what they showed as Markdown."""
 
 import os
 import re
 import sys
+from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import quote
 
 import jupytext
 from jupyter_client import KernelManager
@@ -67,8 +69,8 @@ def _end_workers_on_cluster(manager: KernelManager) -> None:
         client.stop_channels()
 
 
-def execute(path: Path, manager: KernelManager) -> None:
-    """Run a notebook in the percent format."""
+def execute(path: Path, manager: KernelManager) -> list[NotebookNode]:
+    """Run a notebook in the percent format, and return its cells with their outputs."""
     notebook = jupytext.reads(path.read_text("utf-8") + _LAST_CELL, "py:percent")
     processor = _Relaying(timeout=CELL_SECONDS)
     try:
@@ -85,3 +87,30 @@ def execute(path: Path, manager: KernelManager) -> None:
     finally:
         if processor.kc:
             processor.kc.stop_channels()
+    return notebook.cells[:-1]
+
+
+def as_markdown(cells: list[NotebookNode], folder: Path) -> str:
+    """The text, the code and the outputs. A picture is a link to its file in `folder`, and is left out if it has none.
+
+    Progress and warnings are left out too, since they differ between machines.
+    """
+    pictures = {path.read_bytes(): path for path in folder.glob("*.png")}
+    blocks = []
+    for cell in cells:
+        blocks.append(_fenced(cell.source, "python") if cell.cell_type == "code" else cell.source)
+        for output in cell.get("outputs", ()):
+            shown = {"text/plain": output.text} if output.get("name") == "stdout" else output.get("data", {})
+            if "image/png" in shown:
+                if picture := pictures.get(b64decode(shown["image/png"])):
+                    blocks.append(f"![{picture.stem}]({quote(picture.name)})")
+            elif "text/markdown" in shown:
+                blocks.append(shown["text/markdown"].strip())
+            elif "text/plain" in shown:
+                blocks.append(_fenced(shown["text/plain"], "text"))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _fenced(text: str, language: str) -> str:
+    fence = "`" + max(["``", *re.findall("`+", text)], key=len)
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"

@@ -76,6 +76,7 @@ def publish(
         )
         files.write_text(staging / page, templates.get_template(f"{page}.jinja").render(values))
     kept = ["claims.json", *folders.files_of_figures(figure["name"] for figure in figures)]
+    kept += folders.files_of_notebooks(manifest["notebooks"])
     folders.publish(staging, folder, manifest, kept)
 
 

@@ -19,6 +19,7 @@ from replication.experiments.paper import notebooks
 
 FIGURES = [sys.executable, "-m", "replication.cli", "figures", "--paper", "toy"]
 PAGES = {"README.md", "index.html", "claims.json", "manifest.json"}
+EXECUTED = {"roots.notebook.md", "sums.notebook.md"}
 
 
 def files_of(*figures):
@@ -49,7 +50,7 @@ def no_work(monkeypatch):
 
 
 def test_a_strangers_paper_gets_figures_verdicts_and_references(out, replicate):
-    assert set(contents(out)) == PAGES | files_of("errors", "totals")
+    assert set(contents(out)) == PAGES | EXECUTED | files_of("errors", "totals")
     manifest, claims = read_folder(out)
     assert {claim["id"]: claim["verdict"] for claim in claims} == {"H1": "reproduced", "H2": "not reproduced"}
     assert manifest["seeds"] == [0, 1, 2, 3, 4] and list(manifest["data"]) == ["numbers.csv (3×2)"]
@@ -59,6 +60,12 @@ def test_a_strangers_paper_gets_figures_verdicts_and_references(out, replicate):
     assert "&lt;b&gt;less" in page and "<b>" not in page + (out / "README.md").read_text("utf-8")
     for link in re.findall(r'(?:src|href)="([^"]+)"', page):
         assert f'id="{link[1:]}"' in page if link.startswith("#") else (out / link).exists()
+
+
+def test_an_executed_notebook_is_kept_as_markdown_beside_its_pictures(out):
+    page = (out / "roots.notebook.md").read_text("utf-8")
+    assert page.startswith("```python\nfrom replication") and "__spec__" not in page and str(out.parent) not in page
+    assert "```\n\n![errors](errors.png)\n\nMedian and range over seeds." in page and "**H1: reproduced.**" in page
 
 
 def test_a_folder_is_recomputed_from_anywhere_and_a_changed_task_shows(out, toy, tmp_path, rewrite):
@@ -75,7 +82,7 @@ def test_a_second_run_leaves_no_stale_file_and_keeps_the_others(out, toy, replic
     for name in ("paper.toml", "sums.py"):
         rewrite(toy / name, '"totals"', '"renamed"')
     assert replicate("figures", "renamed", "--paper", toy).code == 0
-    assert set(contents(out)) == PAGES | files_of("errors", "renamed") | {"notes.csv"}
+    assert set(contents(out)) == PAGES | EXECUTED | files_of("errors", "renamed") | {"notes.csv"}
     assert (out / "notes.csv").read_text() == "mine" and (out / "errors.pdf").read_bytes() == errors
     assert [claim["id"] for claim in read_folder(out)[1]] == ["H1", "H2"]
 
@@ -157,6 +164,6 @@ def test_ctrl_c_ends_a_hanging_run_and_keeps_what_was_finished(toy, tmp_path, re
             command.kill()
     assert command.returncode == 130 and "Traceback" not in errors
     wait_until(lambda: has_ended(marker.read_text()))
-    assert set(contents(tmp_path / "out")) == PAGES | files_of("errors")
+    assert set(contents(tmp_path / "out")) == PAGES | files_of("errors") | {"roots.notebook.md"}
     assert list(json.loads((tmp_path / "out" / "manifest.json").read_bytes())["notebooks"]) == ["roots"]
     assert len(list(Path(os.environ["REPLICATION_CACHE"]).rglob("*.npz"))) == 10
