@@ -42,6 +42,12 @@ qp-leaderboard: .venv/.peers
 test: .venv/.dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
+.PHONY: docs
+docs: .venv/.docs
+	rm -rf build/site
+	$(BIN)/python docs/site/build.py
+	@echo Open build/site/index.html.
+
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -91,6 +97,10 @@ $(BIN)/python:
 
 .venv/.dev: .venv/.base
 	$(INSTALL) -e '.[dev,sklearn,dask,formats]'
+	@touch $@
+
+.venv/.docs: .venv/.base
+	$(INSTALL) -e '.[docs]'
 	@touch $@
 
 .venv/.peers: .venv/.base
