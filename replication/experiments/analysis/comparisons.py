@@ -17,16 +17,21 @@ _DIFFERENCE_COLUMNS = [
 ]  # fmt: skip
 
 
-def values_by_seed(results: Results, budget: str, measure: Measure, problem: str) -> pd.DataFrame:
-    """A row for each seed and a column for each label. A run that failed, or that has no such measure, is NaN."""
+def _values_and_floor(results: Results, budget: str, measure: Measure, problem: str) -> tuple[pd.DataFrame, float]:
     runs = results.runs[(results.runs.budget == budget) & (results.runs.problem == problem)]
-    values = runs[measure.column].astype(float).where(~runs.status.isin(FAILED))
+    values, floor = runs[measure.column].astype(float).where(~runs.status.isin(FAILED)), np.nan
     if measure.ratio_scale:
         # The error is relative already. Any other measure has the units of the data, which may be of any size.
         scale = 1.0 if measure == results.measures[0] else values[np.isfinite(values)].median()
-        values = values.clip(lower=SMALLEST_ERROR * scale if scale > 0 else 1e-300)
+        floor = max(measure.floor, SMALLEST_ERROR * scale if scale > 0 else 1e-300)
+        values = values.clip(lower=floor)
     table = runs[["seed", "label"]].assign(value=values).pivot(index="seed", columns="label", values="value")
-    return table.reindex(index=list(results.seeds), columns=[entry.label for entry in results.entries])
+    return table.reindex(index=list(results.seeds), columns=[entry.label for entry in results.entries]), floor
+
+
+def values_by_seed(results: Results, budget: str, measure: Measure, problem: str) -> pd.DataFrame:
+    """A row for each seed and a column for each label. A run that failed, or that has no such measure, is NaN."""
+    return _values_and_floor(results, budget, measure, problem)[0]
 
 
 def _average(values: pd.Series, ratio_scale: bool) -> Interval:
@@ -40,13 +45,14 @@ def summarise(results: Results, budget: str, measure: Measure) -> pd.DataFrame:
     """A row for each problem and label, with the mean over the seeds that gave a value, and the place that it earns.
 
     The mean is geometric for a measure on a ratio scale. Solvers with fewer runs without a value come first, whatever
-    their means, and equal solvers share a place. A solver is `complete` if every one of its runs has a value.
+    their means, and equal solvers share a place. A solver is `complete` if every one of its runs has a value. It is
+    `at_floor` if one of them was too small to tell from rounding. Its mean is then only an upper bound.
     """
     runs = results.runs[results.runs.budget == budget]
     failures = runs.status.isin(FAILED).groupby([runs.problem, runs.label]).sum()
     parts = []
     for problem in results.problems:
-        values = values_by_seed(results, budget, measure, problem.title)
+        values, floor = _values_and_floor(results, budget, measure, problem.title)
         part = pd.DataFrame([_average(values[label].dropna(), measure.ratio_scale) for label in values])
         largest = values.abs().max().replace(0, 1)  # Without this scaling, the squares of huge values would overflow.
         part["deviation"] = (largest * (values / largest).std()).to_numpy()
@@ -54,6 +60,7 @@ def summarise(results: Results, budget: str, measure: Measure) -> pd.DataFrame:
         part["failed"] = [failures.get((problem.title, label), 0) for label in values]
         part["values"] = values.count().to_numpy()
         part["complete"] = part["values"] == part.runs
+        part["at_floor"] = (values <= floor).any().to_numpy()
         part["place"] = _places(part["values"], -part.estimate if measure.higher_is_better else part.estimate)
         names = {"budget": budget, "measure": measure.column, "problem": problem.title, "label": list(values)}
         parts.append(pd.DataFrame(names).join(part))

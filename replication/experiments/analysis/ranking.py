@@ -6,6 +6,8 @@ import pandas as pd
 from replication.experiments.analysis import statistics
 from replication.experiments.analysis.results import Results
 
+ON_THE_FLOOR = ["any_at_floor", "median_value", "median_at_floor"]
+
 
 def overall(results: Results, summary: pd.DataFrame) -> pd.DataFrame:
     """A row for each label, the best first, from the summary of the ranking measure under one budget.
@@ -14,6 +16,9 @@ def overall(results: Results, summary: pd.DataFrame) -> pd.DataFrame:
     That is the geometric mean of a solver's error over the lowest one, on the `complete_problems`: those on which none
     of its runs failed. A measure that has no ratios has the mean `gap_to_best` instead. Friedman's test takes
     each data set once, since its ranks K are not independent of each other.
+
+    If `any_at_floor`, the ratios depend on that floor. A reader is then shown the `median_value` over the complete
+    problems, which is the higher of two middle ones.
     """
     measure, values = results.ranked_by, summary.estimate.where(summary.complete)
     losses = (np.log(values) if measure.ratio_scale else values) * (-1 if measure.higher_is_better else 1)
@@ -35,6 +40,10 @@ def overall(results: Results, summary: pd.DataFrame) -> pd.DataFrame:
             "runs": solvers.runs.sum(),
         }
     )
+    ascending = summary[summary.complete].sort_values("estimate").groupby("label")
+    middle = ascending[["estimate", "at_floor"]].agg(lambda own: own.iloc[len(own) // 2])
+    table["any_at_floor"] = (summary.at_floor & summary.complete).any()
+    table["median_value"], table["median_at_floor"] = middle.estimate, middle.at_floor
     table["tuned"] = pd.Series({entry.label: bool(entry.tuned) for entry in results.entries})
     table["friedman_p"] = statistics.friedman(rows.pivot_table(index="data", columns="label", values="rank"))
     # The rounding lets solvers that differ only by rounding share a place.

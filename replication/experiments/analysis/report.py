@@ -106,7 +106,7 @@ def _write_ranking(results: Results, summaries: Summaries, rankings: pd.DataFram
     files.write_text(folder / "ranking.md", "\n".join([*page, *(f"{markdown(note)}\n" for note in notes)]))
     printed = [*overall_tables, *map(report_tables.with_failures_as_notes, problem_tables)]
     files.write_text(folder / "ranking.tex", as_latex([showing_solvers(results, table) for table in printed]))
-    write_csv(folder / "ranking.csv", rankings)
+    write_csv(folder / "ranking.csv", rankings.drop(columns=ranking.ON_THE_FLOOR))
     return [*sections, Section(files=["ranking.tex", "ranking.md", "ranking.csv"])]
 
 
@@ -123,7 +123,7 @@ def _write_means(results: Results, summaries: Summaries, folder: Path) -> list[S
             folder / f"{name}.tex", as_latex([showing_solvers(results, part) for part in split_to_fit(untitled)])
         )
         files.write_text(folder / f"{name}.md", as_markdown(table))
-        write_csv(folder / f"{name}.csv", summary.assign(tuned=summary.label.map(tuned)))
+        write_csv(folder / f"{name}.csv", summary.drop(columns="at_floor").assign(tuned=summary.label.map(tuned)))
         sections.append(Section([table], files=[f"{name}.tex", f"{name}.md", f"{name}.csv"]))
     return sections
 
@@ -132,7 +132,7 @@ def _write_differences(results: Results, summaries: Summaries, folder: Path) -> 
     families, sections = [], []
     for (budget, measure), summary in summaries.items():
         families.append(comparisons.differences(results, budget, measure, summary))
-        if tables := report_tables.differences(results, budget, measure, families[-1]):
+        if tables := report_tables.differences(results, budget, measure, families[-1], summary):
             sections.append(Section(tables, folded_title=f"{measure.label} within {budget_phrase(results, budget)}"))
     notes = report_tables.difference_notes(results) if sections else ["There is no second solver to compare with."]
     tables = [showing_solvers(results, table) for section in sections for table in section.tables]

@@ -1,6 +1,5 @@
 """A study's statistics as tables for a reader."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -10,22 +9,40 @@ from replication.core.wording import counted, listed
 from replication.experiments.analysis import comparisons
 from replication.experiments.analysis.results import FAILED, Measure, Results
 from replication.experiments.analysis.setup_paragraph import budget_phrase, pairing_sentence
+from replication.experiments.analysis.statistics import Interval
 from replication.reports import numbers
 from replication.reports.paper_tables import MARKS, Cell, Table
 
-UNTUNED, UNSETTLED = "†", "‡"
+UNTUNED, UNSETTLED, AT_MOST, NO_RATIO = "†", "‡", "≤", "—"
+NO_RATIO_NOTE = (
+    f"{NO_RATIO} No ratio is given if either solver reached the floor, since it would only reflect that floor."
+)
 LONGEST_MESSAGE = 300  # characters of a failure's message in a ranking; the page and runs.csv have all of it
 
 
-def _ranking_rule(measure: Measure) -> str:
+def _ranking_rule(results: Results, rankings: pd.DataFrame) -> str:
+    measure = results.ranked_by
     by = "error" if measure.column == "error" else f"“{measure.label}”"
-    behind = (
-        f"The ratio to the best {by} is a geometric mean" if measure.ratio_scale else "The gap to the best is a mean"
-    )
-    return (
+    rule = (
         f"On each problem the solvers are ranked by their failed runs, and then by their mean {by}. Places follow the "
-        f"mean rank. {behind} over the problems on which none of the solver's runs failed."
+        "mean rank."
     )
+    over = "over the problems on which none of the solver's runs failed"
+    if not measure.ratio_scale:
+        return f"{rule} The gap to the best is a mean {over}{', in percentage points' if measure.in_percent else ''}."
+    if not rankings.any_at_floor.all():
+        rule += f" The ratio to the best {by} is a geometric mean {over}."
+    if rankings.any_at_floor.any():
+        rule += (
+            f" Where a solver reached the floor, a ratio to the best would only reflect that floor, so the median {by} "
+            f"{over} is given. {note_on_floor(results, measure)}"
+        )
+    return rule
+
+
+def note_on_floor(results: Results, measure: Measure) -> str:
+    floor = f" of {max(measure.floor, comparisons.SMALLEST_ERROR):g}" if measure == results.measures[0] else ""
+    return f"{AT_MOST} marks a mean in which a run reached the floor{floor}, below which a value is only rounding."
 
 
 def showing_solvers(results: Results, table: Table) -> Table:
@@ -74,13 +91,20 @@ def overall_ranking(results: Results, budget: str, ranking: pd.DataFrame) -> Tab
                 Cell(f"{row.failed} of {row.runs}"),
             ]
         )
-    note = _ranking_rule(results.ranked_by)
+    note = _ranking_rule(results, ranking)
     if not np.isnan(p := ranking.friedman_p.iloc[0]):
         data_sets = len({problem.data for problem in results.problems})
         stated = "p < 0.001" if p < 0.001 else f"p = {numbers.p_value(p)}"
         note += f" Friedman's test that all solvers rank alike, over {data_sets} data sets, gives {stated}."
     return Table(
-        header=["Place", "Solver", "Mean rank", f"{_behind(results)} to the best", "First places", "Failed runs"],
+        header=[
+            "Place",
+            "Solver",
+            "Mean rank",
+            _behind(results, ranking, " to the best"),
+            "First places",
+            "Failed runs",
+        ],
         alignment="rlrrrr",
         rows=rows,
         title=f"Ranking over {counted(problems, 'problem')}, within {budget_phrase(results, budget)}",
@@ -88,8 +112,11 @@ def overall_ranking(results: Results, budget: str, ranking: pd.DataFrame) -> Tab
     )
 
 
-def _behind(results: Results) -> str:
-    return "Ratio" if results.ranked_by.ratio_scale else "Gap"
+def _behind(results: Results, ranking: pd.DataFrame, of_whom: str = "") -> str:
+    """The heading of the column that says how far a solver is behind."""
+    if ranking.any_at_floor.any():
+        return "Median error" if results.rank_by == "error" else "Median"
+    return ("Ratio" if results.ranked_by.ratio_scale else "Gap") + of_whom
 
 
 def shown_scale(measure: Measure) -> int:
@@ -101,12 +128,15 @@ def shown_label(measure: Measure) -> str:
 
 
 def _behind_text(measure: Measure, row: pd.Series, problems: int) -> str:
-    ratio = (
-        numbers.ratio(row.ratio_to_best)
-        if measure.ratio_scale
-        else numbers.number(shown_scale(measure) * row.gap_to_best, 3)
-    )
-    return f"{ratio} (on {row.complete_problems} of {problems})" if 0 < row.complete_problems < problems else ratio
+    if not row.complete_problems:
+        return numbers.NO_VALUE
+    if row.any_at_floor:
+        text = (AT_MOST if row.median_at_floor else "") + numbers.number(row.median_value, 3)
+    elif measure.ratio_scale:
+        text = numbers.ratio(row.ratio_to_best)
+    else:
+        text = numbers.number(shown_scale(measure) * row.gap_to_best, 3)
+    return f"{text} (on {row.complete_problems} of {problems})" if row.complete_problems < problems else text
 
 
 def standings(results: Results, rankings: pd.DataFrame) -> Table:
@@ -121,14 +151,16 @@ def standings(results: Results, rankings: pd.DataFrame) -> Table:
                 Cell(_behind_text(results.ranked_by, row, problems)),
             ]
         rows.append([*cells, Cell(f"{own.failed.sum()} of {own.runs.sum()}")])
-    limits = [budget_phrase(results, budget).removesuffix(" over the data") for budget in results.budgets]
-    headings = [heading for limit in limits for heading in (f"Place, {limit}", _behind(results))]
+    headings = []
+    for budget in results.budgets:
+        limit = budget_phrase(results, budget).removesuffix(" over the data")
+        headings += [f"Place, {limit}", _behind(results, rankings[rankings.budget == budget])]
     size = f"{counted(problems, 'problem')}, {counted(len(results.seeds), 'seed')}."
     return Table(
         header=["Solver", *headings, "Failed runs"],
         alignment="l" + "r" * (len(headings) + 1),
         rows=rows,
-        notes=[" ".join([size, _ranking_rule(results.ranked_by), *notes_on_marks(results)])],
+        notes=[" ".join([size, _ranking_rule(results, rankings), *notes_on_marks(results)])],
     )
 
 
@@ -144,28 +176,28 @@ def problem_rankings(results: Results, budget: str, summary: pd.DataFrame) -> li
     for problem, part in summary.groupby("problem", sort=False):
         values = comparisons.values_by_seed(results, budget, error, problem)
         ordered = part.sort_values("place", kind="stable")
-        first, rows = ordered.label.iloc[0], []
+        first, rows = ordered.iloc[0], []
         for row in ordered.itertuples():
-            effect, _, _ = comparisons.paired_effect(values[row.label], values[first], error.ratio_scale)
+            effect, _, _ = comparisons.paired_effect(values[row.label], values[first.label], error.ratio_scale)
+            mean = numbers.interval(scale * row.estimate, scale * row.low, scale * row.high)
             texts = [
                 str(row.place),
                 row.label + (UNSETTLED if row.label in results.unsettled(budget, str(problem)) else ""),
-                numbers.interval(scale * row.estimate, scale * row.low, scale * row.high),
-                "" if row.label == first else numbers.interval(*effect, _effect_writer(error)),
+                AT_MOST + numbers.number(row.estimate) if row.at_floor else mean,
+                "" if row.label == first.label else _effect_text(error, effect, row.at_floor or first.at_floor),
                 numbers.number(seconds.get((problem, row.label), np.nan), 3),
                 failures.get((problem, row.label), ""),
             ]
             rows.append([Cell(text) for text in texts])
-        header = [
-            "Place",
-            "Solver",
-            f"{'Error' if error.column == 'error' and error.label != 'Objective' else shown_label(error)} [95%]",
-            against,
-            "Seconds",
-            "Failures",
-        ]
+        name = "Error" if error.column == "error" and error.label != "Objective" else shown_label(error)
         tables.append(
-            Table(header, "rlrrrl", rows, title=f"{results.heading(problem)}, within {budget_phrase(results, budget)}")
+            Table(
+                header=["Place", "Solver", f"{name} [95%]", against, "Seconds", "Failures"],
+                alignment="rlrrrl",
+                rows=rows,
+                title=f"{results.heading(problem)}, within {budget_phrase(results, budget)}",
+                notes=[f"{note_on_floor(results, error)} {NO_RATIO_NOTE}"] if part.at_floor.any() else [],
+            )
         )
     return tables
 
@@ -204,21 +236,27 @@ def with_failures_as_notes(table: Table) -> Table:
     return replace(narrow, rows=rows, notes=[*(f"* {note}" for note in notes), *table.notes])
 
 
-def _effect_writer(measure: Measure) -> Callable[[float], str]:
-    return numbers.ratio if measure.ratio_scale else lambda value: numbers.difference(shown_scale(measure) * value)
+def _effect_text(measure: Measure, effect: Interval, at_floor: bool) -> str:
+    if not measure.ratio_scale:
+        return numbers.interval(*effect, lambda value: numbers.difference(shown_scale(measure) * value))
+    return NO_RATIO if at_floor and not np.isnan(effect.estimate) else numbers.interval(*effect, numbers.ratio)
 
 
-def differences(results: Results, budget: str, measure: Measure, table: pd.DataFrame) -> list[Table]:
+def differences(
+    results: Results, budget: str, measure: Measure, table: pd.DataFrame, summary: pd.DataFrame
+) -> list[Table]:
     """A table for each problem, with each solver's effect against the reference."""
     labels, tables = marked_labels(results), []
     for problem, part in table.groupby("problem", sort=False):
-        rows = []
+        at_floor, rows = set(summary.label[(summary.problem == problem) & summary.at_floor]), []
         for row in part.itertuples():
-            effect = numbers.interval(row.estimate, row.low, row.high, _effect_writer(measure))
+            interval = Interval(row.estimate, row.low, row.high)
+            effect = _effect_text(measure, interval, row.label in at_floor or row.reference in at_floor)
             texts = [labels[row.label], effect, numbers.p_value(row.p_holm), f"{row.failed} of {row.runs}", row.outcome]
             rows.append([Cell(text) for text in texts])
         first = part.iloc[0]
-        failed = f"{first.reference} failed in {first.reference_failed} of {counted(first.runs, 'run')}."
+        failed = f"The reference {first.reference} failed in {first.reference_failed} of {counted(first.runs, 'run')}."
+        notes = [failed] if first.reference_failed else []
         tables.append(
             Table(
                 header=["Solver", f"{first.effect.capitalize()} [95%]", "Holm's p", "Failed runs", "Outcome"],
@@ -226,7 +264,7 @@ def differences(results: Results, budget: str, measure: Measure, table: pd.DataF
                 rows=rows,
                 title=f"{results.heading(problem)}: {shown_label(measure)} within {budget_phrase(results, budget)}, "
                 f"against {labels[first.reference]}",
-                notes=[f"The reference {failed}"] if first.reference_failed else [],
+                notes=[*notes, NO_RATIO_NOTE] if at_floor else notes,
             )
         )
     return tables

@@ -180,8 +180,9 @@ def _tests(results: Results) -> str:
     if geometric := [measure.label for measure in results.compared_measures if measure.ratio_scale]:
         means += f" (geometric for {listed(f'“{label}”' for label in geometric)})"
     means += " with 95% Student's t intervals. "
-    if results.measures[0].ratio_scale and (results.runs.error < SMALLEST_ERROR).any():
-        means += f"An error below {SMALLEST_ERROR:g} counts as that value. "
+    floor = max(results.measures[0].floor, SMALLEST_ERROR)
+    if results.measures[0].ratio_scale and (results.runs.error <= floor).any():
+        means += f"An error below {floor:g} counts as that value. "
     if len(results.entries) == 1:
         return means + failures
     return f"{means}{pairing_sentence(results)} {failures}"

@@ -5,7 +5,14 @@ import pandas as pd
 
 from replication.core.wording import counted
 from replication.experiments.analysis import comparisons
-from replication.experiments.analysis.report_tables import marked_labels, notes_on_marks, shown_label, shown_scale
+from replication.experiments.analysis.report_tables import (
+    AT_MOST,
+    marked_labels,
+    note_on_floor,
+    notes_on_marks,
+    shown_label,
+    shown_scale,
+)
 from replication.experiments.analysis.results import Measure, Results
 from replication.experiments.analysis.setup_paragraph import budget_phrase
 from replication.reports import numbers
@@ -63,6 +70,7 @@ def _averages(summary: pd.DataFrame, measure: Measure) -> pd.DataFrame:
     average = np.exp(average) if measure.ratio_scale else average
     place = average.rank(method="min", ascending=not measure.higher_is_better)
     table = pd.DataFrame({"estimate": average, "place": place, "complete": average.notna()})
+    table["at_floor"] = summary.groupby("label").at_floor.any() & table.complete
     return table.assign(deviation=np.nan, runs=1, failed=0, values=1, differs=False)
 
 
@@ -80,7 +88,8 @@ def _row(heading: str, part: pd.DataFrame, decimals: int) -> list[Cell]:
 def _text(row: pd.Series, decimals: int) -> str:
     if row.failed == row.runs:
         return f"{row.failed}/{row.runs} failed"
-    text = numbers.plus_minus(row.estimate, row.deviation, decimals) + (SIGNIFICANT if row.differs else "")
+    text = numbers.plus_minus(row.estimate, np.nan if row.at_floor else row.deviation, decimals)
+    text = (AT_MOST if row.at_floor else "") + text + (SIGNIFICANT if row.differs else "")
     if row.failed:
         text += f" ({row.failed}/{row.runs} failed)"
     missing = row.runs - row.failed - row["values"]
@@ -100,6 +109,8 @@ def _legend(results: Results, measure: Measure, shown: pd.DataFrame, absent: lis
         sentences.append(
             f"{SIGNIFICANT} Differs from {against} (paired t-test, Holm's p < {comparisons.SIGNIFICANCE})."
         )
+    if shown.at_floor.any():
+        sentences.append(note_on_floor(results, measure))
     if shown.failed.any():
         sentences.append("A mean leaves out the failed runs that are counted beside it, and is then never in bold.")
     if absent:

@@ -163,6 +163,37 @@ def test_the_summary_has_a_row_for_each_solver_and_is_all_that_a_large_study_pri
     assert "2 of 4" in text and "A notice." in text and "Error [95%]" not in text and "\x1b" not in text
 
 
+def test_a_ratio_that_only_reflects_the_floor_is_not_shown(tmp_path, undrawn):
+    errors = {
+        "p": {"exact": [1e-10, 1e-10], "near": [1e-10, 1e-6], "far": [0.02, 0.02], "broken": [FAILS] * 2},
+        "q": {"exact": [1e-10, 1e-10], "near": [1e-5, 1e-5], "far": [0.3, 0.3], "broken": [FAILS] * 2},
+        "r": {"exact": [1e-3, 1e-3], "near": [4e-3, 4e-3], "far": [0.5, 0.5], "broken": [FAILS] * 2},
+    }
+    write_report(study(errors, measures=[GAP], reference="exact"), tmp_path)
+    summary = (tmp_path / "summary.md").read_text("utf-8")
+    header, _, *rows = summary.splitlines()[:6]
+    assert header == "| Solver | Place, 8 epochs | Median error | Failed runs |" and "floor of 1e-10" in summary
+    assert rows == [
+        "| exact† | **1** | ≤1.00e-10 | 0 of 6 |",
+        "| near† | 2 | 1.00e-05 | 0 of 6 |",
+        "| far† | 3 | 0.300 | 0 of 6 |",
+        "| broken† | 4 | n/a | 6 of 6 |",
+    ]
+    order = (tmp_path / "ranking.md").read_text("utf-8")
+    assert "| 2 | near | ≤1.00e-08 | — |" in order and "| 4.00 [4.00, 4.00] |" in order
+    for path in [*tmp_path.glob("*.md"), *tmp_path.glob("*.tex"), tmp_path / "index.html"]:
+        assert not re.search(r"e\+\d|10\^\{\d", path.read_text("utf-8")), path.name
+
+
+def test_models_without_a_common_objective_are_ranked_over_the_data_sets_by_their_metric(tmp_path, undrawn):
+    errors = {"p": {"a": [0.2], "b": [0.1]}, "q": {"a": [0.4], "b": [0.1]}, "r": {"a": [0.1], "b": [0.16]}}
+    measures = [ERROR, replace(NMI, in_percent=True)]
+    write_report(study(errors, measures=measures, rank_by="nmi", errors_compare=False), tmp_path)
+    summary = (tmp_path / "summary.md").read_text("utf-8")
+    assert summary.splitlines()[2:4] == ["| b† | **1** | 2.00 | 0 of 3 |", "| a† | 2 | 13.3 | 0 of 3 |"]
+    assert "“NMI”" in summary and "in percentage points" in summary
+
+
 def test_holm_by_hand_and_the_mean_against_scipy():
     adjusted = statistics.holm([0.04, np.nan, 0.01, 0.03, 0.6, 0.7])
     assert adjusted == pytest.approx([0.12, np.nan, 0.05, 0.12, 1, 1], nan_ok=True)
