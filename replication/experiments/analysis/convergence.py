@@ -5,19 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from replication.experiments.analysis.results import FAILED, Results
+from replication.experiments.analysis.results import Results
+from replication.experiments.problems.interface import FAILED
 
 RUN = ["problem", "label", "seed", "budget"]
-MOST_POINTS = 60  # of one curve in a figure
+MOST_POINTS = 60  # A curve in a figure has at most so many points.
+WITHIN = 0.01  # For `seconds_to_solve`, a run has solved its problem once it is within this share of the best error.
 SLACK = 1e-9  # An error this near to the target has reached it, even if the target is zero.
 LEAST_COST = 1e-9  # A run that starts at its target has this cost, so that costs can be divided.
 
 
 def sound_curves(results: Results, budget: str) -> pd.DataFrame:
     """The iterates of the runs that did not fail under this budget."""
-    runs = results.runs[(results.runs.budget == budget) & ~results.runs.status.isin(FAILED)]
+    runs = results.runs_within(budget)
     numeric = dict.fromkeys(["epochs", "passes", "seconds", "error"], float)
-    return results.curves.merge(runs.loc[runs.error.notna(), RUN], on=RUN).astype(numeric)
+    return results.curves.merge(runs.loc[~runs.failed & runs.error.notna(), RUN], on=RUN).astype(numeric)
 
 
 def thinned(costs: pd.Series, most: int = MOST_POINTS) -> np.ndarray:
@@ -86,6 +88,11 @@ def cost_to_solve(results: Results, cost: str, factor: float = 1.0, gap: float =
     costs = iterates[iterates.error <= iterates.target].groupby(RUN)[cost].min()
     aligned = costs.reindex(pd.MultiIndex.from_frame(runs[RUN])).to_numpy(float)
     return pd.Series(aligned, index=runs.index).fillna(np.inf).clip(lower=LEAST_COST)
+
+
+def seconds_to_solve(results: Results) -> pd.Series:
+    """For each row of `results.runs`, the time to come within 1% of the best error from its start, or infinity."""
+    return cost_to_solve(results, "seconds", factor=1 + WITHIN)
 
 
 def costs_by_start(results: Results, budget: str, costs: pd.Series) -> pd.DataFrame:

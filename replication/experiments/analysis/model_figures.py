@@ -7,19 +7,18 @@ import numpy as np
 import pandas as pd
 
 from replication.core import wording
+from replication.experiments.analysis.comparisons import Comparison
 from replication.experiments.analysis.report_figures import FigureWriter
-from replication.experiments.analysis.report_tables import shown_label, shown_scale
 from replication.experiments.analysis.results import EntryFacts, Results
-from replication.experiments.analysis.setup_paragraph import budget_phrase
 from replication.experiments.tuning.ladders import is_number
 from replication.reports import pictures, style
 from replication.reports.charts import Panel
 from replication.reports.study_page import Picture
 
 
-def sweeps(writer: FigureWriter, budget: str, summary: pd.DataFrame) -> list[Picture]:
-    """For each swept setting and problem, the ranking measure against that setting. Unswept entries are levels."""
-    results, drawn = writer.results, []
+def sweeps(writer: FigureWriter, comparison: Comparison) -> list[Picture]:
+    """For each swept setting and problem, the ranking measure against that setting. Other entries are flat lines."""
+    results, budget, summary, drawn = comparison.results, comparison.budget, comparison.summary, []
     swept = dict.fromkeys((each.entry, setting) for each in results.entries for setting in each.point)
     names = {key: f"{key[0][0]}-{key[0][1]}-{key[1].heading}" for key in product(swept, results.problems)}
     slugs = wording.slugs(names.values())
@@ -27,20 +26,14 @@ def sweeps(writer: FigureWriter, budget: str, summary: pd.DataFrame) -> list[Pic
         points = [each for each in results.entries if each.entry == entry and each.point]
         values = list({str(each.point[setting]): each.point[setting] for each in points}.values())
         table = _sweep_table(results, summary[summary.problem == problem.title], points, setting, values)
-        axes: dict[str, object] = {
-            "xlabel": style.plain(setting),
-            "ylabel": style.plain(shown_label(results.ranked_by)),
-        }
+        axes: dict[str, Any] = {"xlabel": style.plain(setting), "ylabel": style.plain(comparison.measure.shown_label)}
         if not _are_numbers(values):
             axes |= {"xticks": range(len(values)), "xticklabels": list(map(style.plain, values))}
         is_log = _are_numbers(values) and 0 < 30 * table.x.min() <= table.x.max()
-        title = f"{entry} by {setting} on {problem.title}, within {budget_phrase(results, budget)}"
+        title = f"{entry} by {setting} on {problem.title}, within {results.budget_phrase(budget)}"
         picture = Picture(f"sweep-{budget}-{slugs[name]}", title, "The mean over seeds, with its 95% interval.")
-        drawn.append(
-            writer.column_figure(
-                picture, table.assign(budget=budget), Panel("x", "y", log="x" if is_log else "", axes=axes)
-            )
-        )
+        panel = Panel("x", "y", log="x" if is_log else "", axes=axes)
+        drawn.append(writer.column_figure(picture, table.assign(budget=budget), panel))
     return drawn
 
 
@@ -51,7 +44,7 @@ def _are_numbers(values: list[object]) -> bool:
 def _sweep_table(
     results: Results, summary: pd.DataFrame, points: list[EntryFacts], setting: str, values: list[object]
 ) -> pd.DataFrame:
-    means = summary.set_index("label")[["estimate", "low", "high"]] * shown_scale(results.ranked_by)
+    means = summary.set_index("label")[["estimate", "low", "high"]] * results.ranked_by.shown_scale
     positions = dict(zip(map(str, values), values if _are_numbers(values) else range(len(values)), strict=True))
     rows: list[list[Any]] = []
     for each in points:

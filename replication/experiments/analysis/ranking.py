@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from replication.experiments.analysis import statistics
-from replication.experiments.analysis.results import Results
+from replication.experiments.analysis.comparisons import Comparison
 
-ON_THE_FLOOR = ["any_at_floor", "median_value", "median_at_floor"]
+ON_THE_FLOOR = ["any_at_floor", "median_value", "median_at_floor"]  # These columns are not written to ranking.csv.
 
 
-def overall(results: Results, summary: pd.DataFrame) -> pd.DataFrame:
-    """A row for each label, the best first, from the summary of the ranking measure under one budget.
+def overall(comparison: Comparison) -> pd.DataFrame:
+    """A row for each label, the best first, from the comparison by the ranking measure.
 
     Solvers are ordered by their mean rank over the problems, then by their failed runs, and then by `ratio_to_best`.
     That is the geometric mean of a solver's error over the lowest one, on the `complete_problems`: those on which none
@@ -20,7 +20,8 @@ def overall(results: Results, summary: pd.DataFrame) -> pd.DataFrame:
     If `any_at_floor`, the ratios depend on that floor. A reader is then shown the `median_value` over the complete
     problems, which is the higher of two middle ones.
     """
-    measure, values = results.ranked_by, summary.estimate.where(summary.complete)
+    results, measure, summary = comparison.results, comparison.measure, comparison.summary
+    values = summary.estimate.where(summary.complete)
     losses = (np.log(values) if measure.ratio_scale else values) * (-1 if measure.higher_is_better else 1)
     behind, restored = ("ratio_to_best", np.exp) if measure.ratio_scale else ("gap_to_best", np.positive)
     rows = summary.assign(
@@ -50,5 +51,5 @@ def overall(results: Results, summary: pd.DataFrame) -> pd.DataFrame:
     order = table[["mean_rank", "failed", behind]].round(10).fillna(np.inf).apply(tuple, axis=1)
     table = table.reset_index()
     table.insert(0, "place", [1 + sum(other < own for other in order) for own in order])
-    table.insert(0, "budget", summary.budget.iloc[0])
+    table.insert(0, "budget", comparison.budget)
     return table.sort_values("place", kind="stable", ignore_index=True)

@@ -11,15 +11,12 @@ from matplotlib.figure import Figure
 from replication.core import wording
 from replication.experiments.analysis import convergence, statistics
 from replication.experiments.analysis.comparisons import SMALLEST_ERROR
-from replication.experiments.analysis.report_tables import quick_notes
-from replication.experiments.analysis.results import FAILED, ProblemFacts, Results
-from replication.experiments.analysis.setup_paragraph import budget_phrase
+from replication.experiments.analysis.results import ProblemFacts, Results
 from replication.reports import charts, style
 from replication.reports.charts import Panel
 from replication.reports.study_page import Picture
 from replication.reports.tables import write_csv
 
-WITHIN = 0.01  # In the overview, a run has solved a problem when its error is within this share of the best one.
 LARGEST_DRAWN = 1e100  # A larger error is drawn as this one.
 MOST_CURVES = 8  # A figure with more solvers than this shows only the leaders.
 _COST_AXES = {"epochs": "Epochs", "passes": "Passes over the data", "seconds": "Time (s)"}
@@ -31,18 +28,13 @@ _FACTOR_AXES = {
 _SHARE_AXIS = {"ylabel": "Share of runs solved", "ylim": (-0.03, 1.03)}
 
 
-def seconds_to_solve(results: Results) -> pd.Series:
-    """For each row of `results.runs`, the time to come within 1% of the best error from its start, or infinity."""
-    return convergence.cost_to_solve(results, "seconds", factor=1 + WITHIN).rename("seconds_to_solve")
-
-
 @dataclass(frozen=True)
 class FigureWriter:
     """Each method writes figures into the folder, and returns what the page needs to show them."""
 
     results: Results
     folder: Path
-    order: Sequence[str] = ()
+    order: Sequence[str]
     """The labels, the best first."""
 
     def curves(self, budget: str) -> list[Picture]:
@@ -53,7 +45,7 @@ class FigureWriter:
         for problem in results.problems:
             own = iterates[iterates.problem == problem.title]
             table = convergence.budget_curves(own, budget, results.budgets[budget])
-            title = f"{problem.title}, within {budget_phrase(results, budget)}"
+            title = f"{problem.title}, within {results.budget_phrase(budget)}"
             picture = Picture(f"curves-{budget}-{slugs[problem.title]}", title, self._curve_caption())
             if results.errors_compare:
                 drawn = _drawable(self._of_leaders(table))
@@ -74,7 +66,7 @@ class FigureWriter:
             nearness = f"{tolerance:g}" if results.measures[0].floor else f"{100 * tolerance:g}%"
             picture = Picture(
                 f"profile-{budget}-{str(tolerance).replace('.', '_')}",  # LaTeX may take a dot for the extension's.
-                f"Performance profile at a tolerance of {nearness}, within {budget_phrase(results, budget)}",
+                f"Performance profile at a tolerance of {nearness}, within {results.budget_phrase(budget)}",
                 _profile_caption(nearness) + self._on_leaders(),
             )
             pictures.append(self.save(picture, figure, table))
@@ -96,10 +88,10 @@ class FigureWriter:
         by_epoch = Picture("curves", "Error by epoch and by time", self._curve_caption(), wide=True)
         self.save(by_epoch, figure, curves)
 
-        profile = statistics.profile(convergence.costs_by_start(results, budget, seconds_to_solve(results)))
+        profile = statistics.profile(convergence.costs_by_start(results, budget, convergence.seconds_to_solve(results)))
         axes = {"xlabel": _FACTOR_AXES["seconds"], **_SHARE_AXIS}
         panel = Panel("seconds_factor", "seconds_share", log="x", axes=axes)
-        caption = _profile_caption(f"{WITHIN:.0%}") + self._on_leaders()
+        caption = _profile_caption(f"{convergence.WITHIN:.0%}") + self._on_leaders()
         by_time = Picture("profile", "Performance profile of the time", caption, wide=True)
         self.save(by_time, charts.lines(self._of_leaders(profile, "solver"), [panel], looks=self._looks()), profile)
         return [by_epoch, by_time]
@@ -118,7 +110,7 @@ class FigureWriter:
     def save(self, picture: Picture, figure: Figure, table: pd.DataFrame | None) -> Picture:
         """Nothing is written into a figure but the mark of a quick run, and its title if the study asks for that."""
         title = picture.title if self.results.titled_figures else ""
-        style.save(figure, self.folder / picture.name, title, " ".join(quick_notes(self.results)))
+        style.save(figure, self.folder / picture.name, title, self.results.quick_mark)
         if table is not None:
             write_csv(self.folder / f"{picture.name}.csv", table, digits=7)
         return replace(picture, has_table=table is not None)
@@ -127,25 +119,22 @@ class FigureWriter:
     def leaders(self) -> list[str]:
         """The labels that a figure shows, in the study's order. The reference is always among them."""
         labels = [entry.label for entry in self.results.entries]
-        ranked = dict.fromkeys(filter(None, [self.results.reference, *self.order, *labels]))
+        ranked = dict.fromkeys(filter(None, [self.results.reference, *self.order]))
         return [label for label in labels if label in list(ranked)[:MOST_CURVES]]
 
     def _of_leaders(self, table: pd.DataFrame, series: str = "label") -> pd.DataFrame:
         return table[table[series].isin(self.leaders)]
 
     def _on_leaders(self) -> str:
-        return (
-            f" Only the {MOST_CURVES} leaders are drawn; the CSV has all."
-            if len(self.results.entries) > MOST_CURVES
-            else ""
-        )
+        is_cut = len(self.results.entries) > MOST_CURVES
+        return f" Only the {MOST_CURVES} leaders are drawn; the CSV has all." if is_cut else ""
 
     def _curve_caption(self) -> str:
         caption = "Median and range over seeds; failed runs are left out."
         return caption + (self._on_leaders() if self.results.errors_compare else " Each entry has its own objective.")
 
     def _own_panels(self, table: pd.DataFrame, budget: str) -> Figure:
-        """Objectives that differ share no axis."""
+        """A panel for each label, since objectives that differ cannot share an axis."""
         panels = [
             replace(self._error_panel(own, "label", budget, _COST_AXES[budget]), title=label, where={"label": label})
             for label, own in table.groupby("label", sort=False)
@@ -157,17 +146,17 @@ class FigureWriter:
 
     def _legend(self, budget: str, problem: ProblemFacts | None = None) -> dict[str, str]:
         """Each label, with the count of its failed runs if it has any."""
-        runs = self.results.runs[self.results.runs.budget == budget]
+        runs = self.results.runs_within(budget)
         if problem:
             runs = runs[runs.problem == problem.title]
         names = {}
         for label in self.leaders:
-            failed = runs.status[runs.label == label].isin(FAILED)
+            failed = runs.failed[runs.label == label]
             names[label] = f"{label} ({failed.sum()}/{len(failed)} failed)" if failed.any() else label
         return names
 
     def _error_panel(self, curves: pd.DataFrame, series: str, cost: str, cost_label: str, problem: str = "") -> Panel:
-        """A panel on which the end of every curve shows. The first steps, far above the rest, may leave it."""
+        """A panel whose limits include the end of every curve. The first errors, which are far higher, may be cut."""
         axes: dict[str, object] = {"xlabel": cost_label, "ylabel": self.results.measures[0].label}
         log = "x" if cost == "seconds" else ""
         curves = _drawable(curves)

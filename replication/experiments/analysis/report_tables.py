@@ -7,9 +7,12 @@ import pandas as pd
 
 from replication.core.wording import counted, listed
 from replication.experiments.analysis import comparisons
-from replication.experiments.analysis.results import FAILED, Measure, Results
-from replication.experiments.analysis.setup_paragraph import budget_phrase, pairing_sentence
+from replication.experiments.analysis.comparisons import Comparison
+from replication.experiments.analysis.results import Results, caveats_of
+from replication.experiments.analysis.setup_paragraph import pairing_sentence
 from replication.experiments.analysis.statistics import Interval
+from replication.experiments.problems.interface import FAILED
+from replication.experiments.problems.measuring import Measure
 from replication.reports import numbers
 from replication.reports.paper_tables import MARKS, Cell, Table
 
@@ -17,7 +20,7 @@ UNTUNED, UNSETTLED, AT_MOST, NO_RATIO = "†", "‡", "≤", "—"
 NO_RATIO_NOTE = (
     f"{NO_RATIO} No ratio is given if either solver reached the floor, since it would only reflect that floor."
 )
-LONGEST_MESSAGE = 300  # characters of a failure's message in a ranking; the page and runs.csv have all of it
+LONGEST_MESSAGE = 300  # A ranking cuts a failure's message at so many characters. The page has all of it.
 
 
 def _ranking_rule(results: Results, rankings: pd.DataFrame) -> str:
@@ -50,8 +53,8 @@ def showing_solvers(results: Results, table: Table) -> Table:
     texts = [*table.header, *(cell.text for row in table.rows for cell in row)]
     shown = {text.rstrip(MARKS) for text in texts}
     entries = [each for each in results.entries if each.label in shown or f"against {each.label}" in table.title]
-    caveats = dict.fromkeys(caveat for entry in entries for caveat in entry.caveats)
-    return replace(table, notes=[*table.notes, *caveats, *quick_notes(results)], names_in_tex=results.names_in_tex)
+    notes = [*table.notes, *caveats_of(entries), *filter(None, [results.quick_mark])]
+    return replace(table, notes=notes, names_in_tex=results.names_in_tex)
 
 
 def marked_labels(results: Results, budget: str | None = None) -> dict[str, str]:
@@ -65,17 +68,6 @@ def marked_labels(results: Results, budget: str | None = None) -> dict[str, str]
 def notes_on_marks(results: Results, budget: str | None = None) -> list[str]:
     notes = [] if all(entry.tuned for entry in results.entries) else [f"{UNTUNED} Ran untuned."]
     return [*notes, f"{UNSETTLED} Its tuning has not settled."] if results.unsettled(budget) else notes
-
-
-def provenance_notes(results: Results) -> list[str]:
-    synthetic = list(dict.fromkeys(problem.data for problem in results.problems if problem.synthetic))
-    if all(problem.synthetic for problem in results.problems):
-        return ["Synthetic data."]
-    return [f"Synthetic data: {listed(synthetic)}."] if synthetic else []
-
-
-def quick_notes(results: Results) -> list[str]:
-    return [notice for notice in results.notices if notice.lower().startswith(("quick run", "a quick run"))]
 
 
 def overall_ranking(results: Results, budget: str, ranking: pd.DataFrame) -> Table:
@@ -107,7 +99,7 @@ def overall_ranking(results: Results, budget: str, ranking: pd.DataFrame) -> Tab
         ],
         alignment="rlrrrr",
         rows=rows,
-        title=f"Ranking over {counted(problems, 'problem')}, within {budget_phrase(results, budget)}",
+        title=f"Ranking over {counted(problems, 'problem')}, within {results.budget_phrase(budget)}",
         notes=[" ".join([note, *notes_on_marks(results)])],
     )
 
@@ -119,14 +111,6 @@ def _behind(results: Results, ranking: pd.DataFrame, of_whom: str = "") -> str:
     return ("Ratio" if results.ranked_by.ratio_scale else "Gap") + of_whom
 
 
-def shown_scale(measure: Measure) -> int:
-    return 100 if measure.in_percent else 1
-
-
-def shown_label(measure: Measure) -> str:
-    return f"{measure.label} (%)" if measure.in_percent else measure.label
-
-
 def _behind_text(measure: Measure, row: pd.Series, problems: int) -> str:
     if not row.complete_problems:
         return numbers.NO_VALUE
@@ -135,7 +119,7 @@ def _behind_text(measure: Measure, row: pd.Series, problems: int) -> str:
     elif measure.ratio_scale:
         text = numbers.ratio(row.ratio_to_best)
     else:
-        text = numbers.number(shown_scale(measure) * row.gap_to_best, 3)
+        text = numbers.number(measure.shown_scale * row.gap_to_best, 3)
     return f"{text} (on {row.complete_problems} of {problems})" if row.complete_problems < problems else text
 
 
@@ -153,7 +137,7 @@ def standings(results: Results, rankings: pd.DataFrame) -> Table:
         rows.append([*cells, Cell(f"{own.failed.sum()} of {own.runs.sum()}")])
     headings = []
     for budget in results.budgets:
-        limit = budget_phrase(results, budget).removesuffix(" over the data")
+        limit = results.budget_phrase(budget).removesuffix(" over the data")
         headings += [f"Place, {limit}", _behind(results, rankings[rankings.budget == budget])]
     size = f"{counted(problems, 'problem')}, {counted(len(results.seeds), 'seed')}."
     return Table(
@@ -164,21 +148,19 @@ def standings(results: Results, rankings: pd.DataFrame) -> Table:
     )
 
 
-def problem_rankings(results: Results, budget: str, summary: pd.DataFrame) -> list[Table]:
+def problem_rankings(comparison: Comparison) -> list[Table]:
     """For each problem, the solvers in the order of their places, each paired against the first."""
-    error, scale = results.ranked_by, shown_scale(results.ranked_by)
-    runs = results.runs[results.runs.budget == budget]
-    failed = runs.status.isin(FAILED)
-    seconds = runs[~failed].groupby(["problem", "label"]).seconds.median()
-    failures = {key: _failure_text(own, results) for key, own in runs[failed].groupby(["problem", "label"])}
+    results, error, budget = comparison.results, comparison.measure, comparison.budget
+    runs, scale = results.runs_within(budget), error.shown_scale
+    seconds = runs[~runs.failed].groupby(["problem", "label"]).seconds.median()
+    failures = {key: _failure_text(own, results) for key, own in runs[runs.failed].groupby(["problem", "label"])}
     against = "Ratio to the first [95%]" if error.ratio_scale else "Less the first [95%]"
     tables = []
-    for problem, part in summary.groupby("problem", sort=False):
-        values = comparisons.values_by_seed(results, budget, error, problem)
+    for problem, part in comparison.summary.groupby("problem", sort=False):
         ordered = part.sort_values("place", kind="stable")
         first, rows = ordered.iloc[0], []
         for row in ordered.itertuples():
-            effect, _, _ = comparisons.paired_effect(values[row.label], values[first.label], error.ratio_scale)
+            effect, _, _ = comparison.paired(problem, row.label, first.label)
             mean = numbers.interval(scale * row.estimate, scale * row.low, scale * row.high)
             texts = [
                 str(row.place),
@@ -189,28 +171,29 @@ def problem_rankings(results: Results, budget: str, summary: pd.DataFrame) -> li
                 failures.get((problem, row.label), ""),
             ]
             rows.append([Cell(text) for text in texts])
-        name = "Error" if error.column == "error" and error.label != "Objective" else shown_label(error)
+        name = "Error" if error.column == "error" and error.label != "Objective" else error.shown_label
         tables.append(
             Table(
                 header=["Place", "Solver", f"{name} [95%]", against, "Seconds", "Failures"],
                 alignment="rlrrrl",
                 rows=rows,
-                title=f"{results.heading(problem)}, within {budget_phrase(results, budget)}",
+                title=f"{results.heading(problem)}, within {results.budget_phrase(budget)}",
                 notes=[f"{note_on_floor(results, error)} {NO_RATIO_NOTE}"] if part.at_floor.any() else [],
             )
         )
     return tables
 
 
-def tuning_notes(results: Results) -> list[str]:
-    untuned = [entry.label for entry in results.entries if not entry.tuned]
-    if len(untuned) == len(results.entries):
-        return ["No solver was tuned."]
-    return [f"These ran untuned: {listed(untuned)}."] if untuned else []
-
-
-def ranking_notes(results: Results) -> list[str]:
-    return list(dict.fromkeys([*tuning_notes(results), *provenance_notes(results), *results.notices]))
+def study_notes(results: Results) -> list[str]:
+    """Which solvers ran untuned, and which data is synthetic."""
+    notes = []
+    if untuned := [entry.label for entry in results.entries if not entry.tuned]:
+        are_all = len(untuned) == len(results.entries)
+        notes.append("No solver was tuned." if are_all else f"These ran untuned: {listed(untuned)}.")
+    if synthetic := [problem.data for problem in results.problems if problem.synthetic]:
+        are_all = len(synthetic) == len(results.problems)
+        notes.append("Synthetic data." if are_all else f"Synthetic data: {listed(dict.fromkeys(synthetic))}.")
+    return notes
 
 
 def _failure_text(failed: pd.DataFrame, results: Results) -> str:
@@ -238,16 +221,15 @@ def with_failures_as_notes(table: Table) -> Table:
 
 def _effect_text(measure: Measure, effect: Interval, at_floor: bool) -> str:
     if not measure.ratio_scale:
-        return numbers.interval(*effect, lambda value: numbers.difference(shown_scale(measure) * value))
+        return numbers.interval(*effect, lambda value: numbers.difference(measure.shown_scale * value))
     return NO_RATIO if at_floor and not np.isnan(effect.estimate) else numbers.interval(*effect, numbers.ratio)
 
 
-def differences(
-    results: Results, budget: str, measure: Measure, table: pd.DataFrame, summary: pd.DataFrame
-) -> list[Table]:
+def differences(comparison: Comparison) -> list[Table]:
     """A table for each problem, with each solver's effect against the reference."""
+    results, budget, measure, summary = comparison.results, comparison.budget, comparison.measure, comparison.summary
     labels, tables = marked_labels(results), []
-    for problem, part in table.groupby("problem", sort=False):
+    for problem, part in comparison.differences.groupby("problem", sort=False):
         at_floor, rows = set(summary.label[(summary.problem == problem) & summary.at_floor]), []
         for row in part.itertuples():
             interval = Interval(row.estimate, row.low, row.high)
@@ -262,7 +244,7 @@ def differences(
                 header=["Solver", f"{first.effect.capitalize()} [95%]", "Holm's p", "Failed runs", "Outcome"],
                 alignment="lrrrl",
                 rows=rows,
-                title=f"{results.heading(problem)}: {shown_label(measure)} within {budget_phrase(results, budget)}, "
+                title=f"{results.heading(problem)}: {measure.shown_label} within {results.budget_phrase(budget)}, "
                 f"against {labels[first.reference]}",
                 notes=[*notes, NO_RATIO_NOTE] if at_floor else notes,
             )

@@ -12,7 +12,11 @@ from replication.experiments.problems.measuring import Measure
 from replication.experiments.tuning.records import TunedEntry
 from replication.reports import latex
 
-__all__ = ["FAILED", "EntryFacts", "Measure", "ProblemFacts", "Results"]
+_BUDGET_UNITS = {
+    "epochs": ("epoch", "epochs"),
+    "passes": ("pass over the data", "passes over the data"),
+    "seconds": ("second", "seconds"),
+}
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,10 @@ class EntryFacts:
     """The name of its entry in TeX."""
 
 
+def caveats_of(entries: Sequence[EntryFacts]) -> list[str]:
+    return list(dict.fromkeys(caveat for entry in entries for caveat in entry.caveats))
+
+
 class Components(NamedTuple):
     W: np.ndarray
     image_shape: tuple[int, int] | None
@@ -115,6 +123,8 @@ class Results:
     machine: str = ""
     """The processor, the threads and the main libraries' versions, as a phrase."""
     titled_figures: bool = False
+    quick_mark: str = ""
+    """What every figure and table of a quick run must say."""
     about_peers: str = ""
     """A sentence on how the answers of other libraries are scored."""
     rank_by: str = "error"
@@ -138,6 +148,15 @@ class Results:
         """The TeX for each label whose entry gives one. The settings of a sweep follow it as text."""
         named = (entry for entry in self.entries if entry.label_tex)
         return {each.label: each.label_tex + latex.text(each.label.removeprefix(each.entry)) for each in named}
+
+    def runs_within(self, budget: str) -> pd.DataFrame:
+        """The runs under one budget, with the further column `failed`."""
+        return self.runs.assign(failed=self.runs.status.isin(FAILED))[self.runs.budget == budget]
+
+    def budget_phrase(self, budget: str) -> str:
+        """Such as "50 epochs"."""
+        limit, (singular, plural) = self.budgets[budget], _BUDGET_UNITS[budget]
+        return f"{limit:,.10g} {singular if limit == 1 else plural}"
 
     def heading(self, title: object) -> str:
         return next(problem.heading for problem in self.problems if problem.title == title)

@@ -1,4 +1,4 @@
-"""The paragraph that states a study's set-up, and the phrases that it shares with captions."""
+"""The paragraph that states a study's set-up."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,15 +6,9 @@ from types import MappingProxyType
 
 from replication.core.wording import counted, listed
 from replication.experiments.analysis.comparisons import SMALLEST_ERROR
-from replication.experiments.analysis.results import EntryFacts, ProblemFacts, Results
+from replication.experiments.analysis.results import EntryFacts, ProblemFacts, Results, caveats_of
 from replication.reports import latex
 from replication.reports.tables import markdown
-
-_BUDGET_UNITS = {
-    "epochs": ("epoch", "epochs"),
-    "passes": ("pass over the data", "passes over the data"),
-    "seconds": ("second", "seconds"),
-}
 
 
 @dataclass(frozen=True)
@@ -29,12 +23,6 @@ class Label(str):
 Phrase = list[str | Citation]
 
 
-def budget_phrase(results: Results, budget: str) -> str:
-    """Such as "50 epochs"."""
-    limit, (singular, plural) = results.budgets[budget], _BUDGET_UNITS[budget]
-    return f"{limit:,.10g} {singular if limit == 1 else plural}"
-
-
 def paragraph(results: Results) -> Phrase:
     return [
         *_solvers(results),
@@ -43,12 +31,8 @@ def paragraph(results: Results) -> Phrase:
         _tuning(results),
         *_machine(results),
         _tests(results),
-        *_caveats(results),
+        *(f" {caveat}" for caveat in caveats_of(results.entries)),
     ]
-
-
-def _caveats(results: Results) -> Phrase:
-    return [f" {caveat}" for caveat in dict.fromkeys(caveat for entry in results.entries for caveat in entry.caveats)]
 
 
 def as_latex(phrase: Phrase, names_in_tex: Mapping[str, str] = MappingProxyType({})) -> str:
@@ -77,9 +61,9 @@ def as_text(phrase: Phrase) -> str:
     return "".join(part if isinstance(part, str) else f" [{', '.join(part.keys)}]" for part in phrase)
 
 
-def _cite(results: Results, keys: Sequence[str | None]) -> Phrase:
+def _cite(results: Results, keys: Sequence[str]) -> Phrase:
     """A key that references.bib lacks would print as a question mark, and is left out."""
-    known = tuple(key for key in keys if key is not None and key in results.bibliography)
+    known = tuple(key for key in keys if key in results.bibliography)
     return [Citation(known)] if known else []
 
 
@@ -118,7 +102,7 @@ def _data(results: Results) -> Phrase:
 
 
 def _runs(results: Results) -> str:
-    budgets = [budget_phrase(results, budget) for budget in results.budgets]
+    budgets = [results.budget_phrase(budget) for budget in results.budgets]
     limit = f"a budget of {budgets[0]}" if len(budgets) == 1 else f"each of the budgets {listed(budgets)}"
     clipping = results.about_peers if any(entry.library for entry in results.entries) else ""
     return (

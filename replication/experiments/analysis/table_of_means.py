@@ -5,16 +5,10 @@ import pandas as pd
 
 from replication.core.wording import counted
 from replication.experiments.analysis import comparisons
-from replication.experiments.analysis.report_tables import (
-    AT_MOST,
-    marked_labels,
-    note_on_floor,
-    notes_on_marks,
-    shown_label,
-    shown_scale,
-)
-from replication.experiments.analysis.results import Measure, Results
-from replication.experiments.analysis.setup_paragraph import budget_phrase
+from replication.experiments.analysis.comparisons import Comparison
+from replication.experiments.analysis.report_tables import AT_MOST, marked_labels, note_on_floor, notes_on_marks
+from replication.experiments.analysis.results import Results
+from replication.experiments.problems.measuring import Measure
 from replication.reports import numbers
 from replication.reports.paper_tables import Cell, Table
 
@@ -22,13 +16,13 @@ SIGNIFICANT = "*"
 MOST_COLUMNS = 8  # More solvers than this get a row each.
 
 
-def means(results: Results, budget: str, measure: Measure, summary: pd.DataFrame) -> Table:
+def means(comparison: Comparison) -> Table:
     """Problems and solvers to which the measure does not apply are left out, unless that leaves none."""
-    outcomes = comparisons.differences(results, budget, measure, summary)
-    differing = outcomes[outcomes.outcome.isin(["better", "worse"])]
+    results, budget, measure, summary = comparison.results, comparison.budget, comparison.measure, comparison.summary
+    differing = comparison.differences[comparison.differences.outcome.isin(["better", "worse"])]
     summary = summary.assign(
-        estimate=shown_scale(measure) * summary.estimate,
-        deviation=shown_scale(measure) * summary.deviation,
+        estimate=measure.shown_scale * summary.estimate,
+        deviation=measure.shown_scale * summary.deviation,
         data=summary.problem.map({problem.title: problem.data for problem in results.problems}),
         differs=pd.MultiIndex.from_frame(summary[["problem", "label"]]).isin(
             set(zip(differing.problem, differing.label, strict=True))
@@ -56,7 +50,7 @@ def means(results: Results, budget: str, measure: Measure, summary: pd.DataFrame
         header=["Data", *shown.label.drop_duplicates().map(marked_labels(results, budget))],
         alignment="l" + "r" * shown.label.nunique(),
         rows=rows,
-        title=f"{shown_label(measure)} within {budget_phrase(results, budget)}",
+        title=f"{measure.shown_label} within {results.budget_phrase(budget)}",
         notes=[" ".join([*_legend(results, measure, shown, absent), *notes_on_marks(results, budget)])],
         rules_above=rules,
     )

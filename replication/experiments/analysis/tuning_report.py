@@ -1,28 +1,14 @@
 """What the tuner found: a table of the tuned values, and each solver's best score by trial."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
-from replication.core import files, wording
+from replication.core import wording
 from replication.experiments.analysis.report_figures import FigureWriter
-from replication.experiments.analysis.report_tables import showing_solvers
 from replication.experiments.analysis.results import Results
-from replication.experiments.analysis.setup_paragraph import budget_phrase
 from replication.reports.charts import Panel
-from replication.reports.paper_tables import Cell, Table, as_latex, as_markdown
-from replication.reports.study_page import Picture, Section
-
-
-def write(results: Results, folder: Path) -> list[Section]:
-    tables = [showing_solvers(results, tuned_values(results, budget)) for budget in results.budgets]
-    files.write_text(folder / "settings.tex", as_latex(tables))
-    files.write_text(folder / "settings.md", "\n".join(map(as_markdown, tables)))
-    if not results.searches:
-        return [Section(tables, files=["settings.tex", "settings.md"])]
-    pictures = [picture for budget in results.budgets for picture in _draw(results, budget, folder)]
-    return [Section(tables, files=["settings.tex", "settings.md", "tuned.json"]), Section(pictures=pictures)]
+from replication.reports.paper_tables import Cell, Table
+from replication.reports.study_page import Picture
 
 
 def tuned_values(results: Results, budget: str) -> Table:
@@ -41,11 +27,11 @@ def tuned_values(results: Results, budget: str) -> Table:
             rows.append([entry.label, "all", kept, "0", ""])
     header = ["Solver", "Problem", "Settings", "Trials", "Settled"]
     cells = [[Cell(text) for text in row] for row in rows]
-    return Table(header, "lllrl", cells, title=f"Settings within {budget_phrase(results, budget)}")
+    return Table(header, "lllrl", cells, title=f"Settings within {results.budget_phrase(budget)}")
 
 
-def _draw(results: Results, budget: str, folder: Path) -> list[Picture]:
-    measure, pictures = results.ranked_by, []
+def scores_by_trial(writer: FigureWriter, budget: str) -> list[Picture]:
+    results, measure, pictures = writer.results, writer.results.ranked_by, []
     best_so_far = np.fmax.accumulate if measure.higher_is_better else np.fmin.accumulate
     slugs = wording.slugs(problem.heading for problem in results.problems)
     for problem in results.problems:
@@ -60,7 +46,7 @@ def _draw(results: Results, budget: str, folder: Path) -> list[Picture]:
             table = pd.concat(parts, ignore_index=True)
             log = "y" if measure.ratio_scale and table.best.max() > 3 * table.best.min() else ""
             panel = Panel("trial", "best", log=log, steps=True, axes={"ylabel": f"{measure.label}, best so far"})
-            title = f"The tuning on {problem.title}, within {budget_phrase(results, budget)}"
+            title = f"The tuning on {problem.title}, within {results.budget_phrase(budget)}"
             picture = Picture(f"tuning-{budget}-{slugs[problem.heading]}", title, "The mean over the tuning's seeds.")
-            pictures.append(FigureWriter(results, folder).column_figure(picture, table, panel))
+            pictures.append(writer.column_figure(picture, table, panel))
     return pictures

@@ -34,6 +34,14 @@ class Measure:
     in_percent: bool = False
     """It is a share, which tables for a reader give in percent."""
 
+    @property
+    def shown_scale(self) -> int:
+        return 100 if self.in_percent else 1
+
+    @property
+    def shown_label(self) -> str:
+        return f"{self.label} (%)" if self.in_percent else self.label
+
 
 @dataclass(frozen=True)
 class Run(Generic[SomeProblem]):

@@ -11,10 +11,10 @@ import pandas as pd
 from replication.core import files
 from replication.core.wording import counted, listed, slugs
 from replication.experiments import citations, provenance
-from replication.experiments.analysis.report import seconds_to_solve
-from replication.experiments.analysis.results import FAILED, Components, EntryFacts, Results
+from replication.experiments.analysis.convergence import seconds_to_solve
+from replication.experiments.analysis.results import Components, EntryFacts, Results, caveats_of
 from replication.experiments.problems.budgets import OVER_BUDGET
-from replication.experiments.problems.interface import Budget
+from replication.experiments.problems.interface import FAILED, Budget
 from replication.experiments.problems.measuring import measured_run
 from replication.experiments.runs.runner import Runner, timing_warning
 from replication.experiments.runs.specs import Result, Spec
@@ -76,8 +76,7 @@ def tabulate(study: Study, tuning: Tuning, finished: list[FinishedRun]) -> Resul
     )
     runs = everything.reindex(columns=list(columns)).rename(columns={"competing": "seconds_competing"})
     entries = [_facts(study, tuning, each) for each in study.contestants]
-    caveats = dict.fromkeys(caveat for entry in entries for caveat in entry.caveats)
-    notices = [*study.notices, *tuning.notices, *_notices_of_runs(study, everything), *caveats]
+    notices = [*study.notices, *tuning.notices, *_notices_of_runs(study, everything), *caveats_of(entries)]
     cited = [key for entry in entries for key in entry.citations]
     cited += [key for posed in study.problems for key in posed.facts.citations]
     results = Results(
@@ -103,13 +102,11 @@ def tabulate(study: Study, tuning: Tuning, finished: list[FinishedRun]) -> Resul
         bibliography={key: study.bibliography[key] for key in [*cited, citations.PROJECT] if key in study.bibliography},
         machine=provenance.machine_phrase(runs.cpu.unique()),
         titled_figures=study.file.figure_titles,
+        quick_mark=study.quick_mark,
         about_peers=study.kind.about_peers,
     )
-    runs.insert(
-        runs.columns.get_loc("seconds") + 1,
-        "seconds_to_solve",
-        seconds_to_solve(results) if results.errors_compare else np.nan,
-    )
+    times = seconds_to_solve(results) if results.errors_compare else np.nan
+    runs.insert(runs.columns.get_loc("seconds") + 1, "seconds_to_solve", times)
     return results
 
 

@@ -61,6 +61,10 @@ class Study:
         return self.measures[self.metrics.index(self.ranking_metric)]
 
     @property
+    def quick_mark(self) -> str:
+        return QUICK_NOTICE if self.quick else ""
+
+    @property
     def seeds(self) -> range:
         return range(min(self.file.seeds, 2) if self.quick else self.file.seeds)
 

@@ -9,16 +9,13 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from replication.experiments.analysis import (
-    comparisons,
-    convergence,
-    ranking,
-    setup_paragraph,
-    statistics,
-)
-from replication.experiments.analysis.report import seconds_to_solve, write_report
-from replication.experiments.analysis.results import EntryFacts, Measure, ProblemFacts, Results
+from replication.experiments.analysis import convergence, ranking, setup_paragraph, statistics
+from replication.experiments.analysis.comparisons import Comparison
+from replication.experiments.analysis.convergence import seconds_to_solve
+from replication.experiments.analysis.report import write_report
+from replication.experiments.analysis.results import EntryFacts, ProblemFacts, Results
 from replication.experiments.analysis.table_of_means import means
+from replication.experiments.problems.measuring import Measure
 from replication.reports import style
 
 ERROR = Measure("error", "Relative error", ratio_scale=True)
@@ -61,16 +58,16 @@ def study(errors, budgets=None, clock=1.0, **facts):
     return Results(budgets=budgets, **tables, **(defaults | facts))
 
 
-def summary_of(results, measure=ERROR):
-    return comparisons.summarise(results, "epochs", measure)
+def ranking_of(results):
+    return ranking.overall(Comparison(results, "epochs", ERROR))
 
 
 def differences_of(results, measure=ERROR):
-    return comparisons.differences(results, "epochs", measure, summary_of(results, measure))
+    return Comparison(results, "epochs", measure).differences
 
 
 def cells(results, measure=ERROR):
-    table = means(results, "epochs", measure, summary_of(results, measure)).transposed("Solver")
+    table = means(Comparison(results, "epochs", measure)).transposed("Solver")
     return {row[0].text: [(cell.text, cell.bold) for cell in row[1:]] for row in table.rows}
 
 
@@ -108,7 +105,8 @@ def test_a_reference_chosen_afterwards_pays_for_every_pair():
 def test_rounding_is_no_difference():
     errors = np.array([0.1, 0.2, 0.3])
     results = study({"p": {"a": errors, "b": errors * (1 + 1e-15)}, "q": {"a": [0, 0, 0], "b": [1e-16, -1e-17, 0]}})
-    assert differences_of(results).p.tolist() == [1, 1] and set(summary_of(results).place) == {1}
+    comparison = Comparison(results, "epochs", ERROR)
+    assert comparison.differences.p.tolist() == [1, 1] and set(comparison.summary.place) == {1}
 
 
 def test_a_measure_in_tiny_units_keeps_its_ratios():
@@ -126,7 +124,7 @@ def test_a_solver_that_fails_never_wins():
         "broken†": [("3/3 failed", False)],
     }
     assert differences_of(results).outcome.tolist() == ["incomplete"] * 2
-    order = ranking.overall(results, summary_of(results))
+    order = ranking_of(results)
     assert order.label.tolist() == ["steady", "lucky", "broken"] and order.failed.tolist() == [0, 1, 3]
     assert order.ratio_to_best.isna().tolist() == [False, True, True]
     assert cells(study({"p": {"a": [0.1, FAILS]}})) == {"a†": [("0.1000 (1/2 failed)", False)]}
@@ -143,13 +141,13 @@ def test_bold_follows_the_direction_of_the_measure_and_only_the_untuned_are_mark
 def test_the_overall_ranking_by_hand():
     rows = {"p": [0.1, 0.2, 0.4], "q": [0.2, 0.1, 0.4], "r": [0.1, 0.1, FAILS]}
     results = study({name: {"c": [row[2]], "a": [row[0]], "b": [1.0 * row[1]]} for name, row in rows.items()})
-    table = ranking.overall(results, summary_of(results))
+    table = ranking_of(results)
     assert table.label.tolist() == ["a", "b", "c"] and table.place.tolist() == [1, 1, 3]
     assert table.mean_rank.tolist() == [1.5, 1.5, 3] and table.first_places.tolist() == [2, 2, 0]
     assert table.ratio_to_best.tolist() == pytest.approx([2 ** (1 / 3), 2 ** (1 / 3), 4])
     assert table.friedman_p[0] == pytest.approx(1 / 9)  # This is the chance that one solver is last thrice.
     one_data_set = replace(results, problems=[replace(problem, data="same") for problem in results.problems])
-    assert ranking.overall(one_data_set, summary_of(results)).friedman_p.isna().all()
+    assert ranking_of(one_data_set).friedman_p.isna().all()
 
 
 def test_the_summary_has_a_row_for_each_solver_and_is_all_that_a_large_study_prints(tmp_path, undrawn, monkeypatch):
@@ -274,7 +272,7 @@ def test_only_marked_numbers_depend_on_the_clock(tmp_path, undrawn, budgets):
 
 def test_figures_keep_each_look_and_have_a_title_only_on_request(tmp_path, undrawn):
     errors = {"P/1": {"a": [FAILS], "b": [0.2]}, "p 1": {"a": [0.1], "b": [0.2]}}
-    results = study(errors, {"passes": 20}, notices=["Quick run: too few seeds to cite."])
+    results = study(errors, {"passes": 20}, quick_mark="Quick run: too few seeds to cite.")
     results = replace(results, problems=[replace(results.problems[0], synthetic=True), results.problems[1]])
     write_report(results, tmp_path)
     (first, title, note), (second, _, other_note) = undrawn["curves-passes-p-1"], undrawn["curves-passes-p-1-2"]

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from replication.experiments.analysis import comparisons, table_of_means
+from replication.experiments.analysis import table_of_means
+from replication.experiments.analysis.comparisons import Comparison
 from replication.experiments.runs.runner import Runner
 from replication.experiments.studies import tuning
 
@@ -77,10 +78,10 @@ def test_a_win_over_an_unsettled_rival_is_inconclusive(results_of, trials, outco
         solver.slow.use = "mine.py:Damped:step=0.01"
         solver.mu.use = "mu"
     """)
-    summary = comparisons.summarise(results, "epochs", results.measures[0])
-    assert list(comparisons.differences(results, "epochs", results.measures[0], summary).outcome) == [outcome, "worse"]
+    comparison = Comparison(results, "epochs", results.measures[0])
+    assert list(comparison.differences.outcome) == [outcome, "worse"]
     assert [claim["verdict"] for claim in results.claims] == [verdict, "reproduced"]
-    assert ("mine‡" in str(table_of_means.means(results, "epochs", results.measures[0], summary))) == bool(trials)
+    assert ("mine‡" in str(table_of_means.means(comparison))) == bool(trials)
     assert "The tuning will take about" in capsys.readouterr().err
 
 
