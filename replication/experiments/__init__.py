@@ -14,10 +14,7 @@ _HOMES = {
     **dict.fromkeys(("claim", "always", "mostly", "lower", "at_most", "near", "timed"), "verdicts"),
     **dict.fromkeys(("compared", "compared_by_factor", "all_of", "remark"), "verdicts"),
 }
-__all__ = [
-    "Experiment", "Outcome", "all_of", "always", "at_most", "bands", "claim", "compared", "compared_by_factor", "lower",
-    "mostly", "near", "remark", "run", "timed",
-]  # fmt: skip
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

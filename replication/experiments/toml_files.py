@@ -1,8 +1,9 @@
 """Reading a TOML file into a typed model, so that each mistake is reported with its key, its cause and a remedy."""
 
 import math
+import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date, time
 from pathlib import Path
@@ -29,9 +30,9 @@ _WANTED = {
 class Mistake(InputError):
     """What is wrong at some keys of a file."""
 
-    def __init__(self, message: str, *keys: str, cause: BaseException | None = None) -> None:
+    def __init__(self, message: str, *keys: str) -> None:
         super().__init__(message)
-        self.keys, self.cause = keys, cause
+        self.keys = keys
 
 
 @contextmanager
@@ -40,9 +41,20 @@ def at(*keys: str) -> Iterator[None]:
     try:
         yield
     except Mistake as mistake:
-        raise Mistake(str(mistake), *keys, *mistake.keys, cause=mistake.cause) from mistake
+        mistake.keys = (*keys, *mistake.keys)
+        raise
     except (InputError, MissingExtra) as error:
-        raise Mistake(str(error), *keys, cause=error) from error
+        raise Mistake(str(error), *keys) from error
+
+
+@contextmanager
+def at_mentioned(places: Mapping[str, tuple[str, ...]], *otherwise: str) -> Iterator[None]:
+    """Place a refusal under the keys of the first word of its message that is among the `places`."""
+    try:
+        yield
+    except InputError as error:
+        mentioned = (places[word] for word in re.findall(r"\w+", str(error)) if word in places)
+        raise Mistake(str(error), *next(mentioned, otherwise)) from error
 
 
 @contextmanager
@@ -51,7 +63,7 @@ def within(file: object) -> Iterator[None]:
     try:
         yield
     except Mistake as mistake:
-        if not file:  # The remark on a key would mean nothing there.
+        if not file:  # A command's user has no study file, so the advice on its keys is cut off.
             raise InputError(str(mistake).partition(" In a study file, use")[0]) from mistake
         place = f"{file}, at `{'.'.join(mistake.keys)}`: " if mistake.keys else f"{file}: "
         raise InputError(f"{place}{mistake}") from mistake
@@ -94,6 +106,10 @@ def whole(low: int, high: int = 10**9) -> Any:
 
 def number(above: bool) -> Any:
     return pydantic.PlainValidator(lambda value, info: checks.number(info.field_name, value, 0, above=above))
+
+
+def one_of(names: Collection[str]) -> Any:
+    return pydantic.AfterValidator(lambda text, info: checks.choice(info.field_name, text.lower(), names))
 
 
 Count = Annotated[int, whole(1)]

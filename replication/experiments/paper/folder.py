@@ -15,7 +15,7 @@ from replication.experiments import folders, provenance
 from replication.experiments.paper import article, notebooks, pages
 from replication.experiments.paper.options import Options
 from replication.experiments.paper.paper_file import Paper, select
-from replication.experiments.runs.executors import THREADS
+from replication.experiments.runs.worker_process import THREADS
 from replication.experiments.tuning import Tuned
 
 

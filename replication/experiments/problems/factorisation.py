@@ -1,6 +1,6 @@
 """A factorisation as a study poses it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -12,7 +12,7 @@ from scipy import sparse
 from replication.core.warnings import warn
 from replication.datasets import Dataset, preparing
 from replication.experiments.problems import stated_terms
-from replication.experiments.problems.interface import Answer, Budget, Call, Score, Trace
+from replication.experiments.problems.interface import Answer, Budget, Call, Caller, Score, Trace
 from replication.experiments.runs.stopwatch import timed
 from replication.nmf import doubts, fitting
 from replication.nmf.api import factorize
@@ -78,7 +78,7 @@ class Factorisation:
         seconds, found = timed(partial(clusterer.clusters, self.data.matrix, self.rank, self.cluster_count, seed))
         return Trace("converged", "", np.array([[np.nan, np.nan, seconds, np.nan]]), {"clusters": found}, np.nan, True)
 
-    def caller(self, seed: int, target: float | None) -> Callable[[Any, int, Answer | None], Call]:
+    def caller(self, seed: int, target: float | None) -> Caller:
         V, mask, first = self.data.matrix, self.data.observed(), self.start(seed)
         V = sparse.csr_array(V, dtype=float) if sparse.issparse(V) else np.ascontiguousarray(V, float)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache, partial
 
 import numpy as np
 from scipy import sparse
@@ -31,12 +32,7 @@ def _relative_error(run: Fit) -> float:
     return fitting.score(run.problem.checked, *_factors(run)).relative_error
 
 
-def _classes_and_clusters(run: Fit) -> tuple[np.ndarray, np.ndarray]:
-    if "clusters" not in run.shared:
-        run.shared["clusters"] = _clusters(run)
-    return np.asarray(run.problem.data.classes), run.shared["clusters"]
-
-
+@lru_cache(maxsize=1)  # Several metrics of one run share its clusters.
 def _clusters(run: Fit) -> np.ndarray:
     if "clusters" in run.trace.answer:
         return run.trace.answer["clusters"]
@@ -45,16 +41,8 @@ def _clusters(run: Fit) -> np.ndarray:
     return strongest_components(*_factors(run), "sum_to_one" in run.problem.options)
 
 
-def _accuracy(run: Fit) -> float:
-    return metrics.accuracy(*_classes_and_clusters(run))
-
-
-def _nmi(run: Fit) -> float:
-    return metrics.normalized_mutual_information(*_classes_and_clusters(run))
-
-
-def _nmi_over_larger(run: Fit) -> float:
-    return metrics.normalized_mutual_information(*_classes_and_clusters(run), over_larger=True)
+def _agreement(compare: Callable[..., float], run: Fit) -> float:
+    return compare(np.asarray(run.problem.data.classes), _clusters(run))
 
 
 def _psnr(run: Fit) -> float:
@@ -115,16 +103,18 @@ _CLASSES = Need("the class of each column (give `labels`)", _has_classes)
 _COMPLETE = Need("several columns and no missing entries", _is_complete)
 
 
-def _of_clusters(column: str, label: str, function: Callable[[Fit], float]) -> Metric:
-    return Metric(Measure(column, label, higher_is_better=True, in_percent=True), function, _CLASSES, of_clusters=True)
+def _of_clusters(column: str, label: str, compare: Callable[..., float]) -> Metric:
+    measure = Measure(column, label, higher_is_better=True, in_percent=True)
+    return Metric(measure, partial(_agreement, compare), _CLASSES, of_clusters=True)
 
 
+_NMI = metrics.normalized_mutual_information
 OBJECTIVE = Metric(Measure("objective", "Objective", ratio_scale=True), Run.error)
 METRICS = (
     Metric(Measure("relative_error", "Relative error", ratio_scale=True), _relative_error),
-    _of_clusters("accuracy", "Clustering accuracy", _accuracy),
-    _of_clusters("nmi", "NMI", _nmi),
-    _of_clusters("nmi_max", "NMI over the larger entropy", _nmi_over_larger),
+    _of_clusters("accuracy", "Clustering accuracy", metrics.accuracy),
+    _of_clusters("nmi", "NMI", _NMI),
+    _of_clusters("nmi_max", "NMI over the larger entropy", partial(_NMI, over_larger=True)),
     Metric(Measure("psnr", "PSNR (dB)", higher_is_better=True), _psnr),
     Metric(Measure("spectral_angle", "Spectral angle (degrees)"), _spectral_angle, Need("true components", _has_truth)),
     Metric(Measure("sparsity", "Share of zeros", higher_is_better=True, in_percent=True), _sparsity),

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -69,6 +69,10 @@ class Call(NamedTuple):
     answer: Answer
 
 
+Caller = Callable[[Any, int, Answer | None], Call]
+"""It takes a solver, its iterations, and a start in place of the seed's."""
+
+
 class Problem(Protocol):
     """One data set at one rank, or one QP. The seed gives the start, so all solvers share it."""
 
@@ -79,7 +83,7 @@ class Problem(Protocol):
         """A run is the best of so many, each with the whole budget."""
 
     def drawn(self, seed: int) -> AbstractContextManager["Problem"]:
-        """The problem as this seed meets it, with any columns drawn and any terms built. A run works on that."""
+        """The problem that this seed's run works on: any classes are drawn, and any terms are built."""
 
     def start(self, seed: int) -> Answer: ...
 
@@ -88,8 +92,8 @@ class Problem(Protocol):
     def follow(self, solver: object, seed: int, budget: Budget) -> Trace:
         """Run a solver that can be stepped."""
 
-    def caller(self, seed: int, target: float | None) -> Callable[[object, int, Answer | None], Call]:
-        """A function of a solver, its iterations and a start other than the seed's. It has done all that is untimed."""
+    def caller(self, seed: int, target: float | None) -> Caller:
+        """Prepare a race from this seed, so that only the solvers' calls are left to be timed."""
 
     def shown_to_metric(self, answer: Answer, seed: int) -> tuple[list[np.ndarray], Dataset | None]:
         """The arrays that a user's metric is called with, and the data behind them."""

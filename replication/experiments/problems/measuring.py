@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from time import perf_counter
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
@@ -43,7 +43,7 @@ class Measure:
         return f"{self.label} (%)" if self.in_percent else self.label
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Run(Generic[SomeProblem]):
     """A finished run, as a metric sees it."""
 
@@ -52,8 +52,6 @@ class Run(Generic[SomeProblem]):
     seed: int
     budget: Budget
     trace: Trace
-    shared: dict[str, Any] = field(default_factory=dict)
-    """What one metric has computed and the next may use."""
 
     def error(self) -> float:
         return self.trace.error

@@ -1,6 +1,5 @@
 """A quadratic program as a study poses it, with the metrics of its answers."""
 
-from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
@@ -14,7 +13,7 @@ from replication.core.driver import Progress
 from replication.core.solvers import traits
 from replication.datasets import Dataset, qp_constraints, qp_problems
 from replication.experiments.problems import metrics
-from replication.experiments.problems.interface import FAILED, Answer, Budget, Call, Score, Trace
+from replication.experiments.problems.interface import FAILED, Answer, Budget, Call, Caller, Score, Trace
 from replication.experiments.problems.measuring import Measure, Metric, Run
 from replication.experiments.runs.stopwatch import timed
 from replication.nqp.api import Solution, posed_for, run_solver, solve
@@ -35,7 +34,7 @@ class Instance:
     b: np.ndarray
     constraints: dict[str, Any]
     draw: np.ndarray
-    """Positive random numbers, by which the start stands off from the bounds."""
+    """Positive random numbers, which set how far the start lies from the bounds."""
 
     @cached_property
     def checked(self) -> Problem:
@@ -121,7 +120,7 @@ class QuadraticProgram:
         curve = np.column_stack([epochs, np.where(epochs, np.nan, 0), solution.history.seconds, gaps])
         return Trace(status, message, curve, {"x": x}, objectives[-1], False)
 
-    def caller(self, seed: int, target: float | None) -> Callable[[Any, int, Answer | None], Call]:
+    def caller(self, seed: int, target: float | None) -> Caller:
         """Each solver takes its own start, as most peers must. Its measure of optimality is not the race's, so its
         tolerance is set well under the target.
         """

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from replication.core.solvers import traits
-from replication.experiments.problems.interface import Answer, Call, Problem
+from replication.experiments.problems.interface import Answer, Caller, Problem
 from replication.experiments.runs.loading import Recipe
 from replication.experiments.runs.specs import Result
 from replication.experiments.runs.stopwatch import take_turns
@@ -54,7 +54,7 @@ Finish = Target | Pace
 
 @dataclass
 class _Racer:
-    call: Callable[[object, int, Answer | None], Call]
+    call: Caller
     recipe: Recipe
 
     def __post_init__(self) -> None:
@@ -68,8 +68,8 @@ class _Racer:
     def trial_call(self, iterations: int) -> Timed:
         """A memoryless solver goes on from its earlier answers, and their seconds add up.
 
-        It never goes on from its first few iterations. A component may be zero there for a while, and an answer is
-        tidied so that such a component could not come back.
+        It never goes on from one of its first few iterations. A component may be zero in one factor there, and an
+        answer then has it set to zero in both, from which it could not recover.
         """
         if not self.declared.memoryless or iterations < FIRST_KEPT:
             return self.whole_call(iterations)
@@ -106,7 +106,7 @@ def _first_on_target(call: Callable[[int], Timed], target: float, patience: floa
 
 
 def full_run(problem: Problem, recipe: Recipe, iterations: int, seed: int) -> Result:
-    """The task that shows where a solver ends, from which a shared target is found."""
+    """The task that runs a solver for all the pacemaker's iterations. A shared target comes from these scores."""
     with problem.drawn(seed) as drawn:
         seconds, score = _Racer(drawn.caller(seed, None), recipe).whole_call(iterations)
     return {"seconds": seconds, "score": score}
@@ -117,11 +117,10 @@ def one_race(
 ) -> Result:
     """The task. `timings` has the seconds and the score of each solver, for each count of threads."""
     with problem.drawn(seed) as drawn:
-        return _race(drawn, recipes, finish, threads, seed)
+        return _race(drawn.caller(seed, finish.score if isinstance(finish, Target) else None), recipes, finish, threads)
 
 
-def _race(problem: Problem, recipes: Mapping[str, Recipe], finish: Finish, threads: Sequence[int], seed: int) -> Result:
-    call = problem.caller(seed, finish.score if isinstance(finish, Target) else None)
+def _race(call: Caller, recipes: Mapping[str, Recipe], finish: Finish, threads: Sequence[int]) -> Result:
     racers = {name: _Racer(call, recipe) for name, recipe in recipes.items()}
     pacemaker = racers[finish.pacemaker] if isinstance(finish, Pace) else None
     if isinstance(finish, Pace):

@@ -7,31 +7,17 @@ import uuid
 from collections import Counter, defaultdict, deque
 from collections.abc import Generator, Sequence
 from contextlib import suppress
-from typing import Protocol
 
 from replication.core import checks, cluster
 from replication.core.errors import InputError
 from replication.experiments.runs.specs import Call, Result, Spec
-from replication.experiments.runs.worker_process import THREADS, WorkerProcess
-
-__all__ = ["THREADS", "Executor", "OnCluster", "OnThisMachine", "executor"]
-
+from replication.experiments.runs.worker_process import WorkerProcess
 
 Finished = Generator[tuple[int, Result], None, None]
+"""The position and the result of each run, as it ends."""
 
 
-class Executor(Protocol):
-    jobs: int
-    """How many runs it makes at a time."""
-
-    def map(self, specs: Sequence[Spec], time_limit: float, alone: bool) -> Finished:
-        """The position and the result of each run, as it ends. Runs that are `alone` should not share a machine."""
-
-    def close(self) -> None:
-        """End all runs and workers at once."""
-
-
-def executor(jobs: int = 1, scheduler: str | None = None) -> Executor:
+def executor(jobs: int = 1, scheduler: str | None = None) -> "Executor":
     if checks.integer("--jobs", jobs, 1, 1024) > 1 and scheduler:
         raise InputError("--jobs and --scheduler exclude each other. Give one of them.")
     return OnCluster(scheduler) if scheduler else OnThisMachine(jobs)
@@ -45,6 +31,7 @@ class OnThisMachine:
         self.workers = [WorkerProcess() for _ in range(jobs)]
 
     def map(self, specs: Sequence[Spec], time_limit: float, alone: bool) -> Finished:
+        """Runs that are `alone` are made one at a time."""
         waiting = deque(enumerate(spec.packed for spec in specs))
         finished: queue.Queue[tuple[int, Result] | Exception] = queue.Queue()
         workers = self.workers[: 1 if alone else len(specs)]
@@ -76,6 +63,7 @@ class OnThisMachine:
                 self.close()
 
     def close(self) -> None:
+        """End all runs and workers at once."""
         stopped, self.workers = self.workers, [WorkerProcess() for _ in self.workers]
         for worker in stopped:
             worker.stop()
@@ -116,6 +104,8 @@ class OnCluster:
         with suppress(Exception):
             self.client.close(timeout=1)
 
+
+Executor = OnThisMachine | OnCluster
 
 # On a Dask worker this holds the worker processes, by the executor's name and by the thread that feeds each.
 _processes_there: defaultdict[str, defaultdict[int, WorkerProcess]] = defaultdict(lambda: defaultdict(WorkerProcess))

@@ -74,18 +74,14 @@ def module_in(folder: Path, name: str) -> Path | None:
     return folder / name if (folder / name).is_dir() else None
 
 
-def _imported_names(module: str, source: Source) -> Iterable[str]:
-    return _names_in(source.text, module if source.is_package else module.rpartition(".")[0])
-
-
 @cache
-def _names_in(text: bytes, package: str) -> tuple[str, ...]:
+def _imported_names(module: str, source: Source) -> tuple[str, ...]:
     """Every name that may be a module. `from a import b` gives "a.b", whether b is a module or not."""
     try:
-        tree = ast.parse(text)
+        tree = ast.parse(source.text)
     except (SyntaxError, ValueError):  # Importing the module will report the mistake.
         return ()
-    names = []
+    names, package = [], module if source.is_package else module.rpartition(".")[0]
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
@@ -98,10 +94,8 @@ def _names_in(text: bytes, package: str) -> tuple[str, ...]:
 @cache
 def _library_folders() -> tuple[Path, ...]:
     folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
-    return (
-        PACKAGE,
-        *(Path(each).resolve() for each in (*folders, *site.getsitepackages(), site.getusersitepackages())),
-    )
+    folders += [*site.getsitepackages(), site.getusersitepackages()]
+    return PACKAGE, *(Path(each).resolve() for each in folders)
 
 
 def is_installed(path: str | Path) -> bool:
@@ -118,7 +112,9 @@ def own_code(names: Iterable[str]) -> list[str]:
     found: dict[str, str] = {}
     waiting = list(names)
     while waiting:
-        module, source, rest = _own_module(waiting.pop())
+        dotted_name = waiting.pop()
+        *_, (module, source) = modules_along(dotted_name, {}, lambda _: PACKAGE)
+        rest = dotted_name.removeprefix(module).lstrip(".")
         imported = [name for name in _imported_names(module, source) if name.partition(".")[0] == "replication"]
         if source.is_package and "pkgutil" in _imported_names(module, source):  # It finds its own modules as it loads.
             imported += [f"{module}.{file.stem}" for file in Path(source.path).parent.glob("[!_]*.py")]
@@ -130,14 +126,9 @@ def own_code(names: Iterable[str]) -> list[str]:
     return [found[module] for module in sorted(found)]
 
 
-def _own_module(dotted_name: str) -> tuple[str, Source, str]:
-    """The module that a name begins with, its source, and the rest of the name."""
-    *_, (module, source) = modules_along(dotted_name, {}, lambda _: PACKAGE)
-    return module, source, dotted_name.removeprefix(module).lstrip(".")
-
-
 @cache
 def _meaning(text: bytes) -> str:
+    """The syntax tree without its docstrings, as text."""
     tree = ast.parse(text)
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 import pandas as pd
 
@@ -55,11 +55,11 @@ class Runner:
         if wanted:
             with closing(self.executor.map(wanted, self.time_limit, alone)) as finished:
                 for position, result in track(finished, len(wanted), label):
+                    further_files = cast(dict[str, str], result.pop(FURTHER_FILES, {}))
                     if FAILURE not in result:  # A failure is not stored, since its cause may lie outside the code.
-                        self.store.put(wanted[position], result)
+                        self.store.put(wanted[position], result, further_files)
                     elif not keep_failures:
                         raise InputError(f"{result['message']}\n{result[FAILURE]}".strip())
-                    result.pop(FURTHER_FILES, None)
                     self.known[wanted[position].identity] = result
         return [self.known[spec.identity] for spec in specs]
 

@@ -32,10 +32,13 @@ class Call:
     """All that a worker needs for a run, but for the data sets, which it is sent only once."""
 
     pickled: bytes
-    """The task and its arguments, with each data set replaced by its key."""
+    """The task and its arguments, with a key in place of each data set and of each piece of the user's code."""
+    named_code: dict[str, UserCode]
+    """The user's code that the arguments name, by those keys."""
     own_modules: tuple[str, ...]
     own_hash: str
     user_code: UserCode | None
+    """The user's code in which the task, or the class of an argument, is defined."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,38 +50,9 @@ class Spec:
     labels: dict[str, object] = field(default_factory=dict)
 
     @cached_property
-    def description(self) -> object:
-        return described({"task": self.task, **self.arguments})
-
-    @cached_property
     def packed(self) -> tuple[Call, dict[str, Dataset]]:
         """The call, and its data sets by their keys."""
-        pickled, pickler = self._pickled(_Pickler)
-        own = tuple(sorted(name for name in pickler.modules if name.partition(".")[0] == "replication"))
-        foreign = sorted(pickler.modules.difference(own))
-        user_code = _user_code(tuple((name, sys.modules[name]) for name in foreign)) if foreign else None
-        return Call(pickled, own, own_hash(own), user_code), pickler.data
-
-    @cached_property
-    def key(self) -> str:
-        """A hash of the arguments, the data's content and the code that can change the run, wherever its files lie."""
-        call = self.packed[0]
-        parts = self._pickled(_PicklerOfContent)[0], call.own_hash, call.user_code and call.user_code.content
-        return hashlib.sha256(_pickled(parts)).hexdigest()[:32]
-
-    @cached_property
-    def folder(self) -> Path:
-        """Where the user's code lies. A stored run names the further files that it has read from here."""
-        codes = [self.packed[0].user_code, *self._pickled(_PicklerOfContent)[1].codes]
-        return next((Path(source.path).parent for code in codes if code for _, source in code.sources), Path())
-
-    @property
-    def identity(self) -> tuple[str, Path]:
-        """Equal code in two folders has one key, but may load different files beside it."""
-        return self.key, self.folder
-
-    def _pickled(self, kind: "type[_Pickler]") -> tuple[bytes, "_Pickler"]:
-        pickler = kind(buffer := io.BytesIO())
+        pickler = _Pickler(buffer := io.BytesIO())
         try:
             pickler.dump((self.task, sorted(self.arguments.items())))
         except (pickle.PicklingError, AttributeError, TypeError, ValueError) as error:
@@ -86,23 +60,49 @@ class Spec:
                 f"A run cannot be sent to a worker ({error}). Define its task and its solver at the top level of a .py "
                 "file, rather than in a notebook, a script or a function."
             ) from error
-        return buffer.getvalue(), pickler
+        own = tuple(sorted(name for name in pickler.modules if name.partition(".")[0] == "replication"))
+        foreign = sorted(pickler.modules.difference(own))
+        user_code = _user_code(tuple((name, sys.modules[name]) for name in foreign)) if foreign else None
+        return Call(buffer.getvalue(), pickler.code, own, own_hash(own), user_code), pickler.data
+
+    @cached_property
+    def key(self) -> str:
+        """A hash of the arguments, the data's content and the code that can change the run, wherever its files lie."""
+        call = self.packed[0]
+        parts = call.pickled, call.own_hash, call.user_code and call.user_code.content
+        return hashlib.sha256(_pickled(parts)).hexdigest()[:32]
+
+    @cached_property
+    def folder(self) -> Path:
+        """Where the user's code lies. A stored run names the further files that it has read from here."""
+        call = self.packed[0]
+        codes = [call.user_code, *call.named_code.values()]
+        return next((Path(source.path).parent for code in codes if code for _, source in code.sources), Path())
+
+    @property
+    def identity(self) -> tuple[str, Path]:
+        """Equal code in two folders has one key, but may load different files beside it."""
+        return self.key, self.folder
 
 
 class _Pickler(pickle.Pickler):
-    """It leaves data sets out, and notes the module of each class and function."""
+    """It writes keys in place of data sets and the user's code, and notes the module of each class and function."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file, PICKLE_PROTOCOL)
         self.fast = True  # Without a memo, equal values give equal bytes whether or not they are one object.
         self.data: dict[str, Dataset] = {}
         self.modules: set[str] = set()
-        self.codes: list[UserCode] = []
+        self.code: dict[str, UserCode] = {}
 
     def persistent_id(self, value: object) -> str | None:
         if isinstance(value, Dataset):
             self.data[data_key(value)] = value
             return data_key(value)
+        if isinstance(value, UserCode):
+            key = f"{len(self.code)} {value.content}"  # The number keeps equal code from two folders apart.
+            self.code[key] = value
+            return key
         if isinstance(value, type | FunctionType):
             top_level = value.__module__.partition(".")[0]
             if top_level == "__main__":
@@ -110,16 +110,6 @@ class _Pickler(pickle.Pickler):
             if top_level not in sys.stdlib_module_names and top_level not in ("numpy", "scipy"):
                 self.modules.add(value.__module__)
         return None
-
-
-class _PicklerOfContent(_Pickler):
-    """It also leaves out the paths of the user's code."""
-
-    def persistent_id(self, value: object) -> str | None:
-        if isinstance(value, UserCode):
-            self.codes.append(value)
-            return value.content
-        return super().persistent_id(value)
 
 
 def _pickled(value: object) -> bytes:

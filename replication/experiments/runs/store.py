@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from replication.core import files
-from replication.experiments.runs.specs import Result, Spec
+from replication.experiments.runs.specs import Result, Spec, described
 from replication.experiments.runs.user_code import file_hash
 
 VERSION = 1
 FURTHER_FILES = "further_files"
-"""The entry of a result that lists, as JSON, the hashes of files that the run read but its key does not cover."""
+"""The entry of a result that has the hash of each file which the run read, and which its key does not cover."""
 
 
 def read_run(path: Path) -> Result:
@@ -43,16 +43,14 @@ class Store:
         is_current = all(file_hash(str(spec.folder / path)) == digest for path, digest in further_files.items())
         return result if is_current else None
 
-    def put(self, spec: Spec, result: Result) -> None:
+    def put(self, spec: Spec, result: Result, further_files: dict[str, str]) -> None:
         """Keep a result. If the disk is full or read-only, the command goes on without keeping it."""
-        if FURTHER_FILES in result:
-            further_files = json.loads(str(result[FURTHER_FILES])).items()
-            result = result | {
-                FURTHER_FILES: json.dumps({files.relative(path, spec.folder): each for path, each in further_files})
-            }
+        if further_files:
+            by_relative_path = {files.relative(path, spec.folder): each for path, each in further_files.items()}
+            result = result | {FURTHER_FILES: json.dumps(by_relative_path)}
         arrays = {name: np.asarray(value) for name, value in result.items() if np.ndim(value)}  # type: ignore[arg-type]
         values = {name: np.asarray(value).item() for name, value in result.items() if name not in arrays}
-        header = {"version": VERSION, "spec": spec.description, "values": values}
+        header = {"version": VERSION, "spec": described({"task": spec.task, **spec.arguments}), "values": values}
         try:
             files.write_archive(self._path(spec), header, arrays)
         except OSError as error:

@@ -183,7 +183,7 @@ def file_hash(path: str) -> str | None:
 
 
 def note_further_files(event: str, arguments: tuple[object, ...]) -> None:
-    """An audit hook. It notes the code and the files beside it that users load in ways that no import reveals."""
+    """An audit hook. It notes the files that a user's code runs or reads, but which no import statement names."""
     if not _active or event not in ("exec", "import", "ctypes.dlopen", "open"):
         return
     loaded = arguments[1] if event == "import" else arguments[0]  # "import" has a path only for a compiled module.

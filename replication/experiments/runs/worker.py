@@ -5,10 +5,8 @@ any library is loaded. The worker reads pickled calls from its standard input, a
 """
 
 import io
-import json
 import os
 import pickle
-import platform
 import queue
 import signal
 import sys
@@ -73,10 +71,10 @@ class _Unpickler(pickle.Unpickler):
 
 
 def _run(call: Call, data: Mapping[str, object], watch: _CompilationWatch) -> Result:
-    """Run the task. This is the project's only warm-up: a run that compiled or imported anything is repeated."""
+    """Run the task. A run that compiled or imported anything is repeated, so that its time leaves that out."""
     with call.user_code.active() if call.user_code else nullcontext():
         for _ in range(2):
-            task, arguments = _Unpickler(call.pickled, data).load()
+            task, arguments = _Unpickler(call.pickled, {**data, **call.named_code}).load()
             first_uses = watch.count, len(sys.modules)
             watch.send(RUNNING)
             wall, busy = perf_counter(), process_time()
@@ -99,8 +97,7 @@ def _answer(call: Call, data: Mapping[str, object], watch: _CompilationWatch) ->
         result = failure("refused", str(error))
     except BaseException as error:
         result = failure("crashed", explain(error), traceback.format_exc())
-    further_files = user_code.take_further_files()
-    return result | {"host": platform.node()} | ({FURTHER_FILES: json.dumps(further_files)} if further_files else {})
+    return result | {FURTHER_FILES: user_code.take_further_files()}
 
 
 def _receive(source: BinaryIO, inbox: "queue.Queue[bytes]") -> None:

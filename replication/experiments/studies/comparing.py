@@ -71,10 +71,8 @@ def _specs(study: Study, tuning: Tuning, budget: Budget) -> Iterator[Spec]:
 def tabulate(study: Study, tuning: Tuning, finished: list[FinishedRun]) -> Results:
     everything = pd.DataFrame([run.row() for run in finished])
     measures = [metric.measure for metric in study.metrics]
-    columns = dict.fromkeys(
-        [*RUN_COLUMNS, *(each.column for each in measures), *MACHINE_COLUMNS, "competing", *NOTE_COLUMNS]
-    )
-    runs = everything.reindex(columns=list(columns)).rename(columns={"competing": "seconds_competing"})
+    columns = [*RUN_COLUMNS, *(each.column for each in measures), *MACHINE_COLUMNS, "competing", *NOTE_COLUMNS]
+    runs = everything.reindex(columns=list(dict.fromkeys(columns))).rename(columns={"competing": "seconds_competing"})
     entries = [_facts(study, tuning, each) for each in study.contestants]
     notices = [*study.notices, *tuning.notices, *_notices_of_runs(study, everything), *caveats_of(entries)]
     cited = [key for entry in entries for key in entry.citations]
@@ -115,13 +113,12 @@ def _facts(study: Study, tuning: Tuning, contestant: Contestant) -> EntryFacts:
     own = [each for each in tuning.entries if each["solver"] == contestant.label]
     used = [tuning.settings(posed, contestant, budget.unit) for posed in study.problems for budget in study.budgets]
     stated, options = study.file.solver[contestant.entry], contestant.changed(used[0]).options
+    cited = [stated.citation or contestant.declared.citation, *citations_of(options)]
     return EntryFacts(
         label=contestant.label,
         tuned=tuple(dict.fromkeys(name for settings in used for name in settings)),
         trials=max((each["trials"] for each in own), default=0),
-        citations=tuple(
-            dict.fromkeys(filter(None, [stated.citation or contestant.declared.citation, *citations_of(options)]))
-        ),
+        citations=tuple(dict.fromkeys(filter(None, cited))),
         library=contestant.recipe.library,
         settings=written(contestant.settings_beyond_label, ", "),
         parent=None if own else contestant.parent,
@@ -165,9 +162,8 @@ def _notices_of_runs(study: Study, runs: pd.DataFrame) -> Iterator[str]:
             f"In {len(unstarted)} runs of {listed(unstarted.label.unique())}, one iteration took more than the budget "
             f"of {unit}, so they are idle. Raise that budget."
         )
-    if from_svd := dict.fromkeys(
-        each.facts.data for each in study.problems if each.facts.init not in ("random", "unit")
-    ):
+    from_svd = dict.fromkeys(each.facts.data for each in study.problems if each.facts.init not in ("random", "unit"))
+    if from_svd:
         yield (
             f"An SVD start or SPA is nearly the same for every seed. On {listed(from_svd)} the seeds are therefore no "
             "independent trials of a deterministic solver, and its intervals and p-values overstate the evidence."

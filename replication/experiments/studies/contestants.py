@@ -71,12 +71,10 @@ class Contestant:
         return metric.of_clusters or not self.only_clusters
 
     def built(self) -> dict[str, Any]:
-        """The solver and the terms, by what stands before their settings. They are only to be looked at."""
+        """The solver and the terms, by the prefix of their settings. Read their declarations, but do not run them."""
+        terms = {f"{name}.": recipe for name, recipe in stated_terms.recipes(self.options).items()}
         parts = {}
-        for prefix, recipe in [
-            ("", self.recipe),
-            *((f"{name}.", each) for name, each in stated_terms.recipes(self.options).items()),
-        ]:
+        for prefix, recipe in ({"": self.recipe} | terms).items():
             with recipe.building() as build:
                 parts[prefix] = build()
         return parts

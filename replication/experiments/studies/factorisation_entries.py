@@ -1,6 +1,5 @@
 """A [data.NAME] table that poses factorisations."""
 
-import re
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,7 +20,7 @@ from replication.experiments.problems.measuring import Metric
 from replication.experiments.studies.data_entries import DataEntry, PosedProblem, find
 from replication.experiments.studies.objective_keys import ObjectiveKeys, alters_loss, citations_of, phrases
 from replication.experiments.studies.schema import StudyFile
-from replication.experiments.toml_files import Few, Mistake, OneOrMore, Word, at, whole
+from replication.experiments.toml_files import Few, Mistake, OneOrMore, Word, at, at_mentioned, whole
 from replication.nmf.starts import check_starts
 
 
@@ -67,8 +66,9 @@ class FactorisationEntry(DataEntry, ObjectiveKeys):
             for classes in dict.fromkeys(self.classes) or [None]
             for rank in dict.fromkeys(self._ranks(data, classes))
         ]
-        for position in {0, len(problems) - 1}:
-            self._check(sorted(problems, key=lambda problem: problem.rank)[position])
+        by_rank = sorted(problems, key=lambda problem: problem.rank)
+        for position in {0, len(by_rank) - 1}:  # If the lowest and the highest rank can be posed, then all can.
+            self._check(by_rank[position])
         return [PosedProblem(problem, self._facts(name, problem), sources) for problem in problems]
 
     def _ranks(self, data: Dataset, classes: int | None) -> list[int]:
@@ -124,24 +124,17 @@ class FactorisationEntry(DataEntry, ObjectiveKeys):
         return classes.ravel()
 
     def _check(self, problem: Factorisation) -> None:
-        """Bad data is the user's to mend, and not a row for each solver. Its key is the first that the error names."""
-        try:
-            with problem.drawn(seed=0) as drawn:
-                drawn.start(seed=0)
-        except InputError as error:
-            stating = {*ObjectiveKeys.model_fields, "fixed_W", "init"} & self.model_fields_set
-            keys = [word for word in (*re.findall(r"\w+", str(error)), "init") if word in stating]
-            raise Mistake(str(error), *keys[:1]) from error
+        """Refuse a problem that cannot be posed now, rather than let every solver's run fail on it."""
+        places = {key: (key,) for key in (*ObjectiveKeys.model_fields, "fixed_W", "init") if self.has(key)}
+        with at_mentioned(places, *places.get("init", ())), problem.drawn(seed=0) as drawn:
+            drawn.start(seed=0)
 
 
 def _file_and_array(source: str, folder: Path) -> tuple[str, str]:
     """Split "objects.mat:X". The second part is empty if no array is named."""
     file, _, variable = source.rpartition(":")
-    return (
-        (file, variable)
-        if Path(file).suffix and variable.isidentifier() and not (folder / source).exists()
-        else (source, "")
-    )
+    names_an_array = Path(file).suffix and variable.isidentifier() and not (folder / source).exists()
+    return (file, variable) if names_an_array else (source, "")
 
 
 def as_stated(
@@ -151,8 +144,6 @@ def as_stated(
 
     If any factorisation must be judged by its objective then all are, so that one ranking has one meaning.
     """
-    with at("clusters"):
-        checks.choice("clusters", file.clusters, ("strongest", "kmeans"))
     factorisations = [cast(Factorisation, each.problem) for each in problems]
     by_objective = entries_differ or any(each.by_objective for each in factorisations)
     changed = (replace(each, by_objective=by_objective, clusters=file.clusters) for each in factorisations)

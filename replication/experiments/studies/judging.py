@@ -1,6 +1,7 @@
 """Applying a study's claims to its table of runs."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -18,18 +19,22 @@ def judge(study: Study, runs: pd.DataFrame) -> list[dict[str, object]]:
     titles = [posed.facts.title for posed in study.problems]
     measures = [*study.measures, study.metrics[0].measure]
     with study.claims.loaded() as module:
-        claims = claims_in(module).values()
-        return [replace(each, function=list).judged(titles, _marked_findings(each, runs, measures)) for each in claims]
+        return [
+            replace(claim, function=partial(_marked_findings, claim, measures)).judged(titles, runs)
+            for claim in claims_in(module).values()
+        ]
 
 
-def _marked_findings(claim: Claim, runs: pd.DataFrame, measures: list[Measure]) -> list[Finding]:
+def _marked_findings(claim: Claim, measures: list[Measure], runs: pd.DataFrame) -> list[Finding]:
     """A rule is any function, so we learn what a finding rests on by changing the table and applying the rule again.
 
     A finding that changes when the timed numbers are blanked rests on the clock, so `verify` must skip it. A win that
     is lost when the unsettled solvers catch up rests on their tuning, and is inconclusive.
     """
     without_clock = [str(finding) for finding in _findings(claim, _without_timed_numbers(runs))]
-    caught_up = {finding.what: finding.result for finding in _findings(claim, _with_unsettled_level(runs, measures))}
+    caught_up = {}
+    if "settled" in runs and runs.settled.eq(False).any():
+        caught_up = {each.what: each.result for each in _findings(claim, _with_unsettled_level(runs, measures))}
     findings = []
     for finding in _findings(claim, runs):
         marked = finding if str(finding) in without_clock else timed(finding)
@@ -42,8 +47,6 @@ def _marked_findings(claim: Claim, runs: pd.DataFrame, measures: list[Measure]) 
 
 def _with_unsettled_level(runs: pd.DataFrame, measures: list[Measure]) -> pd.DataFrame:
     """The table as it would be if each solver whose search has not settled were as good as the best."""
-    if "settled" not in runs:
-        return runs
     starts, level = runs.groupby(["problem", "seed", "budget"]), runs.copy()
     for measure in measures:
         best = starts[measure.column].transform("max" if measure.higher_is_better else "min")

@@ -11,6 +11,8 @@ from replication.experiments.runs.loading import Reference
 from replication.experiments.studies.contestants import Contestant
 from replication.experiments.studies.data_entries import PosedProblem
 from replication.experiments.studies.kinds import Kind
+from replication.experiments.studies.schema import StudyFile
+from replication.experiments.toml_files import at
 
 RUN_COLUMNS = (
     *("problem", "data", "rank", "solver", "label", "settings", "seed", "budget"),
@@ -22,11 +24,12 @@ _RESERVED = (*RUN_COLUMNS, *MACHINE_COLUMNS, *NOTE_COLUMNS, "factors", "competin
 OWN_ERROR = ("error", "objective")
 
 
-def read_metrics(names: list[str], kind: Kind, folder: Path) -> list[Metric]:
-    """The first is always the problem's own error."""
+def read_metrics(file: StudyFile, kind: Kind, folder: Path) -> list[Metric]:
+    """The first is always the problem's own error. That of `rank_by` is measured even if `metrics` leaves it out."""
     known = {each.measure.column: each for each in kind.metrics}
-    metrics = dict([next(iter(known.items()))])
-    for name in dict.fromkeys(names):
+    metrics = {kind.metrics[0].measure.column: kind.metrics[0]}
+
+    def add(name: str) -> None:
         if ":" not in name and name.lower() not in known:
             raise InputError(f"there is no metric {name!r}. {suggestion(name, list(known))} Or give file.py:name.")
         metric = _users_metric(name, kind, folder) if ":" in name else known[name.lower()]
@@ -34,6 +37,14 @@ def read_metrics(names: list[str], kind: Kind, folder: Path) -> list[Metric]:
         if ":" in name and (column in (*metrics, *_RESERVED) or column.startswith("seconds")):
             raise InputError(f"the table of runs has a column {column} already. Rename the function.")
         metrics[column] = metric
+
+    with at("metrics"):
+        for name in dict.fromkeys(file.metrics):
+            add(name)
+    is_measured = str(file.rank_by).lower() in (*OWN_ERROR, *map(str.lower, metrics)) or file.rank_by in file.metrics
+    if file.rank_by and not is_measured:
+        with at("rank_by"):
+            add(file.rank_by)
     return list(metrics.values())
 
 

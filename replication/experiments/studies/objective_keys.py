@@ -6,14 +6,13 @@ from typing import Annotated, Any
 
 import pydantic
 
-from replication.core import checks
 from replication.core.errors import InputError
 from replication.core.solvers import Registry
 from replication.core.wording import counted
 from replication.datasets.preparing import NORMALISATIONS
 from replication.experiments.problems import stated_terms
 from replication.experiments.runs.loading import Recipe
-from replication.experiments.toml_files import Model, OneOrMore, Weight, at
+from replication.experiments.toml_files import Model, OneOrMore, Weight, at, one_of
 from replication.nmf.terms import TERMS
 
 _NAMED_LOSSES = {"kl": "Kullback–Leibler loss", "is": "Itakura–Saito loss"}
@@ -28,10 +27,6 @@ def _as_pair(weights: list[float]) -> list[float]:
 Weights = Annotated[OneOrMore[Weight], pydantic.AfterValidator(_as_pair)]
 
 
-def _as_normalisations(names: list[str]) -> list[str]:
-    return [checks.choice("normalize", name.lower(), NORMALISATIONS) for name in names]
-
-
 class ObjectiveKeys(Model):
     loss: Any = "frobenius"
     l1: Weights = [0, 0]
@@ -39,7 +34,7 @@ class ObjectiveKeys(Model):
     sum_to_one: bool = False
     signed_W: bool = False
     terms: OneOrMore[str] = []
-    normalize: Annotated[OneOrMore[str], pydantic.AfterValidator(_as_normalisations)] = []
+    normalize: OneOrMore[Annotated[str, one_of(NORMALISATIONS)]] = []
 
     def options(self, folder: Path = Path()) -> dict[str, Any]:
         """The arguments of `factorize` that differ from its defaults. A term's file is looked for in the folder."""

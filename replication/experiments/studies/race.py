@@ -11,7 +11,6 @@ from replication import reports
 from replication.core import files
 from replication.experiments import provenance
 from replication.experiments.analysis import statistics
-from replication.experiments.folders import QUICK_NOTICE
 from replication.experiments.problems.racing import Pace, Target, full_run, one_race
 from replication.experiments.runs.loading import Recipe
 from replication.experiments.runs.runner import Runner
@@ -73,9 +72,8 @@ def _full_runs(
 def _shared_target(pace: Pace, finals: pd.DataFrame) -> Target:
     """The pacemaker may now miss the target too, but it is never given up before it has had its own time."""
     own = finals[finals.solver == pace.pacemaker]
-    return pace._replace(patience=max(pace.patience, 1)).target(
-        float(own.seconds.max()), float(own.final_score.median())
-    )
+    patient = pace._replace(patience=max(pace.patience, 1))
+    return patient.target(float(own.seconds.max()), float(own.final_score.median()))
 
 
 def write_report(study: Study, runs: pd.DataFrame, curves: pd.DataFrame, folder: Path) -> str:
@@ -127,10 +125,8 @@ def _summary(runs: pd.DataFrame, reference: str) -> pd.DataFrame:
             costs, label = _costs(same), "1 thread" if threads == 1 else f"{threads} threads"
             median, spent = costs[solver].median(), same[same.solver == solver].seconds.astype(float).median()
             row[f"ms, {label}"] = f"{1e3 * median:.4g}" if median < np.inf else f"missed in {1e3 * spent:.4g}"
-            ratios = (costs.median().to_frame().T if has_one_target else costs).pipe(
-                lambda each: each.div(each[reference], axis=0)
-            )
-            ratio = ratios[solver].fillna(0).median()
+            compared = costs.median().to_frame().T if has_one_target else costs
+            ratio = (compared[solver] / compared[reference]).fillna(0).median()
             row[f"Over {reference}, {label}"] = f"{ratio:.3g}×" if solver != reference and ratio < np.inf else ""
         rows.append(row)
     return pd.DataFrame(rows)
@@ -141,12 +137,10 @@ def _draw(study: Study, runs: pd.DataFrame, curves: pd.DataFrame, folder: Path) 
     axes: dict[str, object] = {"ylabel": "Score / target"} | ({} if falls_to_zero else {"ylim": (0.995, 1.06)})
     log = "xy" if falls_to_zero else "x"
     panels = [reports.Panel("seconds", "score", each, {"problem": each}, log, axes) for each in curves.problem.unique()]
-    titled, note = study.file.figure_titles, QUICK_NOTICE if study.quick else ""
-    reports.save(reports.lines(curves, panels), folder / f"{prefix}curves", "Score by time" if titled else "", note)
-    write_csv(folder / f"{prefix}curves.csv", curves)
     profile = statistics.profile(_costs(runs)).assign(budget="seconds")
-    panel = reports.Panel("seconds_factor", "seconds_share", log="x", axes={"ylim": (-0.03, 1.03)})
-    reports.save(
-        reports.lines(profile, [panel]), folder / f"{prefix}profile", "Performance profile" if titled else "", note
-    )
-    write_csv(folder / f"{prefix}profile.csv", profile)
+    shares = reports.Panel("seconds_factor", "seconds_share", log="x", axes={"ylim": (-0.03, 1.03)})
+    figures = {"curves": (curves, panels, "Score by time"), "profile": (profile, [shares], "Performance profile")}
+    for name, (table, own_panels, title) in figures.items():
+        figure = reports.lines(table, own_panels)
+        reports.save(figure, folder / f"{prefix}{name}", title if study.file.figure_titles else "", study.quick_mark)
+        write_csv(folder / f"{prefix}{name}.csv", table)

@@ -1,10 +1,11 @@
 """Running a study from its file to its folder, and again from that folder's manifest."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -15,9 +16,10 @@ from replication.experiments.analysis.report import write_report
 from replication.experiments.analysis.results import Results
 from replication.experiments.problems import stated_terms
 from replication.experiments.problems.measuring import UsersFunction
-from replication.experiments.runs.executors import THREADS, executor
+from replication.experiments.runs.executors import executor
 from replication.experiments.runs.loading import Reference
 from replication.experiments.runs.runner import Runner
+from replication.experiments.runs.worker_process import THREADS
 from replication.experiments.studies import comparing, race, rank_report
 from replication.experiments.studies.comparing import FinishedRun
 from replication.experiments.studies.judging import judge
@@ -30,8 +32,6 @@ from replication.reports.tables import write_csv
 ALWAYS_WRITTEN = ("runs.csv", "index.html", "references.bib", "claims.json")
 RUNS_VERSION = 1
 COMPARE = "replicate compare"
-Tables = tuple[pd.DataFrame, pd.DataFrame]
-"""The runs and their curves."""
 
 
 @dataclass(frozen=True)
@@ -109,47 +109,50 @@ def read_file(study: str | os.PathLike[str]) -> tuple[Path, dict[str, object]]:
 def run_study(study: Study, out: Path, command: str, execution: Execution, tuned: Tuning | None = None) -> Outcome:
     """The study is tuned first, unless its `tuned` settings are given."""
     with execution.runner(study.file.time_limit) as runner, TemporaryDirectory() as temporary:
-        staging = Path(temporary)
-        outcome = _staged(study, tuned or tune(study, runner), runner, staging, as_released=command == COMPARE)
-        write_csv(staging / "runs.csv", outcome.runs.assign(format_version=RUNS_VERSION))
-        files.write_json(staging / "claims.json", outcome.claims)
+        staging, tuned = Path(temporary), tuned or tune(study, runner)
+        runs, curves, finished, results, raced = measure(study, tuned, runner)
+        claims = judge(study, runs)
+
+        summaries = [write_report(replace(results, claims=claims), staging)] if results else []
+        if command == COMPARE:  # Since its first release it has printed Markdown, and has had the column `competing`.
+            summaries, runs = (
+                [(staging / "ranking.md").read_text("utf-8")],
+                runs.assign(competing=runs.seconds_competing),
+            )
+        if raced:
+            summaries.append(race.write_report(study, *raced, staging))
+        if study.file.keep_factors:
+            runs = runs.assign(factors=pd.Series(comparing.write_factors(finished, staging)))
+        if study.file.choose_rank:
+            summaries.append(rank_report.write_ranks(study, runner, staging) + "\n")
+        if study.file.consensus:
+            summaries.append(rank_report.write_consensus(study, runner, staging) + "\n")
+        if tuned.entries:
+            Tuned(list(tuned.entries), {"seeds": list(study.tuning_seeds)}).write(staging / "tuned.json")
+        write_csv(staging / "runs.csv", runs.assign(format_version=RUNS_VERSION))
+        files.write_json(staging / "claims.json", claims)
         folders.publish(staging, out, manifest_of(study, command, out, execution.time_limit))
-    return replace(outcome, folder=out)
+    return Outcome(out, runs, curves, list(claims), "\n".join(summaries))
 
 
-def measure(study: Study, tuned: Tuning, runner: Runner) -> tuple[list[FinishedRun], Results | None, Tables | None]:
-    """Make a study's runs: those within its budgets, with their tidy tables, and those of its race."""
+class Measured(NamedTuple):
+    """All runs and curves of a study, and then the parts that they come from."""
+
+    runs: pd.DataFrame
+    curves: pd.DataFrame
+    finished: list[FinishedRun]
+    results: Results | None
+    raced: tuple[pd.DataFrame, pd.DataFrame] | None
+
+
+def measure(study: Study, tuned: Tuning, runner: Runner) -> Measured:
+    """Make a study's runs: those within its budgets, and those of its race."""
     finished = comparing.make_runs(study, tuned, runner)
     results = comparing.tabulate(study, tuned, finished) if finished else None
-    return finished, results, race.hold(study, study.race, tuned, runner) if study.race else None
-
-
-def joined_tables(results: Results | None, raced: Tables | None) -> Tables:
-    tables = [*([(results.runs, results.curves)] if results else []), *([raced] if raced else [])]
+    raced = race.hold(study, study.race, tuned, runner) if study.race else None
+    tables = filter(None, [(results.runs, results.curves) if results else None, raced])
     runs, curves = (pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True))
-    return runs, curves
-
-
-def _staged(study: Study, tuned: Tuning, runner: Runner, staging: Path, as_released: bool) -> Outcome:
-    """`as_released` keeps two things that `compare` has always given: a ranking in Markdown, and `competing`."""
-    if tuned.entries:
-        Tuned(list(tuned.entries), {"seeds": list(study.tuning_seeds)}).write(staging / "tuned.json")
-    finished, results, raced = measure(study, tuned, runner)
-    runs, curves = joined_tables(results, raced)
-    claims = judge(study, runs)
-
-    summaries = [write_report(replace(results, claims=claims), staging)] if results else []
-    if as_released:
-        summaries, runs = [(staging / "ranking.md").read_text("utf-8")], runs.assign(competing=runs.seconds_competing)
-    if raced:
-        summaries.append(race.write_report(study, *raced, staging))
-    if study.file.keep_factors:
-        runs = runs.assign(factors=pd.Series(comparing.write_factors(finished, staging)))
-    if study.file.choose_rank:
-        summaries.append(rank_report.write_ranks(study, runner, staging) + "\n")
-    if study.file.consensus:
-        summaries.append(rank_report.write_consensus(study, runner, staging) + "\n")
-    return Outcome(staging, runs, curves, list(claims), "\n".join(summaries))
+    return Measured(runs, curves, finished, results, raced)
 
 
 def manifest_of(study: Study, command: str, out: Path, time_limit: float | None) -> dict[str, object]:
@@ -179,20 +182,14 @@ def manifest_of(study: Study, command: str, out: Path, time_limit: float | None)
     }
 
 
-def _references(study: Study) -> Iterator[Reference]:
-    functions = [each.function.reference for each in study.metrics if isinstance(each.function, UsersFunction)]
-    terms = [
-        each
-        for posed in study.problems
-        for each in stated_terms.recipes(getattr(posed.problem, "options", {})).values()
-    ]
-    candidates = [
-        study.claims,
-        *functions,
-        *(each.maker for each in terms),
-        *(code for each in study.contestants for code in each.references),
-    ]
-    return (each for each in candidates if isinstance(each, Reference))
+def _references(study: Study) -> list[Reference]:
+    """All the user's code that the study runs."""
+    found: list[object] = [study.claims]
+    found += [each.function.reference for each in study.metrics if isinstance(each.function, UsersFunction)]
+    for posed in study.problems:
+        found += [term.maker for term in stated_terms.recipes(getattr(posed.problem, "options", {})).values()]
+    found += [reference for each in study.contestants for reference in each.references]
+    return [each for each in found if isinstance(each, Reference)]
 
 
 def recompute(folder: Path, out: Path, jobs: int, scheduler: str | None) -> None:

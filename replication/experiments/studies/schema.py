@@ -8,7 +8,7 @@ from replication.core import checks
 from replication.experiments.problems.racing import Finish, Pace, Target
 from replication.experiments.runs.runner import TIME_LIMIT
 from replication.experiments.studies.objective_keys import ObjectiveKeys
-from replication.experiments.toml_files import Count, Few, Mistake, Model, OneOrMore, Positive, Word, at, whole
+from replication.experiments.toml_files import Count, Few, Mistake, Model, OneOrMore, Positive, Word, at, one_of, whole
 
 LONGEST_SOLVE = 5.0  # A QP solver is given up once one of its calls has taken so many seconds.
 
@@ -87,7 +87,7 @@ class StudyFile(Model):
     reference: str | None = None
     metrics: OneOrMore[str] = []
     rank_by: str | None = None
-    clusters: Word = "strongest"
+    clusters: Annotated[str, one_of(("strongest", "kmeans"))] = "strongest"
     claims: str | None = None
     bibliography: OneOrMore[str] = []
     tolerances: OneOrMore[Positive] = []

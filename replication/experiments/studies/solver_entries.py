@@ -1,9 +1,8 @@
 """The [solver.NAME] tables of a study file. A table gives one contestant for each point of its sweep or ablation."""
 
 import inspect
-import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -14,7 +13,7 @@ from replication.experiments.runs.loading import Recipe
 from replication.experiments.studies.contestants import Contestant, written
 from replication.experiments.studies.kinds import Kind
 from replication.experiments.studies.schema import SolverEntry
-from replication.experiments.toml_files import Mistake, at
+from replication.experiments.toml_files import Mistake, at, at_mentioned
 from replication.experiments.tuning.ladders import Ladder, ladder
 from replication.experiments.tuning.search import Settings
 
@@ -114,20 +113,13 @@ def _check_arguments(solver: object, kind: Kind) -> None:
         ) from error
 
 
-@contextmanager
-def _blaming_the_setting(entry: SolverEntry) -> Iterator[None]:
+def _blaming_the_setting(entry: SolverEntry) -> AbstractContextManager[None]:
     """Report a solver's refusal at the key of the first setting that it mentions, or else at `use`."""
-    try:
-        yield
-    except InputError as error:
-        groups = {
-            key: each for key in ("set", "sweep", "ablate", "tune") if isinstance(each := getattr(entry, key), dict)
-        }
-        words = re.findall(r"\w+", str(error))
-        named = (
-            (key, name) for word in words for key in groups for name in groups[key] if word == name.rpartition(".")[2]
-        )
-        raise Mistake(str(error), *next(named, ("terms" if entry.terms else "use",))) from error
+    places: dict[str, tuple[str, ...]] = {}
+    for key in ("set", "sweep", "ablate", "tune"):
+        for name in settings if isinstance(settings := getattr(entry, key), dict) else ():
+            places.setdefault(name.rpartition(".")[2], (key, name))
+    return at_mentioned(places, "terms" if entry.terms else "use")
 
 
 def _given_ladders(entry: SolverEntry) -> dict[str, Ladder]:

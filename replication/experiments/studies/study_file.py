@@ -96,10 +96,7 @@ def _read(content: Mapping[str, object], folder: Path, quick: bool, solvers_fold
     file, notices = StudyFile.of(content), [QUICK_NOTICE] if quick else []
     with at("problem"):
         kind = KINDS[checks.choice("problem", file.problem, KINDS)]
-    given = [*content, *(f"budget.{unit}" for unit in file.budget.model_fields_set)]
-    given += [f"solver.{key}" for entry in file.solver.values() for key in entry.model_fields_set]
-    if refused := [key for key in kind.refused_keys if key in given]:
-        raise Mistake(kind.refused_keys[refused[0]], refused[0])
+    _refuse_keys_of_other_kinds(file, kind)
     with at("race"):
         race = None if file.race is None else kind.race.of(file.race)
 
@@ -119,30 +116,13 @@ def _read(content: Mapping[str, object], folder: Path, quick: bool, solvers_fold
     if race:
         race.check(reference, labels)
     bibliography = _bibliography(file, folder)
-    with at("metrics"):
-        metrics = metric_keys.read_metrics(file.metrics, kind, folder)
-    if file.rank_by and file.rank_by.lower() not in (
-        *metric_keys.OWN_ERROR,
-        *(each.measure.column.lower() for each in metrics),
-    ):
-        with at("rank_by"):
-            metrics = metric_keys.read_metrics([*file.metrics, file.rank_by], kind, folder)
+    metrics = metric_keys.read_metrics(file, kind, folder)
     with at("claims"):
         claims = None if file.claims is None else _claims(file.claims, folder)
 
     problems = _entries(content, "data", lambda name: kind.entry.of(file.data[name]).posed(name, folder), notices)
-    if race and (several := [each.facts.data for each in problems if each.problem.starts > 1]):
-        raise Mistake("a race has one start for each seed. Leave this key or [race] out.", "data", several[0], "starts")
+    _refuse_conflicts(file, problems, contestants)
     entries_differ = _objectives_differ(contestants)
-    if race and any(each.options or each.normalize or each.only_clusters for each in contestants):
-        raise Mistake("the solvers of a race share one objective. State it in the data's entry.", "race")
-    if (file.choose_rank or file.consensus) and any(
-        entry.get("classes") or entry.get("terms") for entry in file.data.values()
-    ):
-        raise Mistake(
-            "it takes neither drawn classes nor terms. Leave them out.",
-            "consensus" if file.consensus else "choose_rank",
-        )
     has_own_objective = entries_differ or any(alters_loss(each.options) for each in contestants)
     problems, metrics = kind.as_stated(problems, metrics, file, has_own_objective)
     with at("rank_by"):
@@ -170,6 +150,25 @@ def _read(content: Mapping[str, object], folder: Path, quick: bool, solvers_fold
     )
 
 
+def _refuse_keys_of_other_kinds(file: StudyFile, kind: Kind) -> None:
+    given = [*file.model_fields_set, *(f"budget.{unit}" for unit in file.budget.model_fields_set)]
+    given += [f"solver.{key}" for entry in file.solver.values() for key in entry.model_fields_set]
+    if refused := [key for key in kind.refused_keys if key in given]:
+        raise Mistake(kind.refused_keys[refused[0]], refused[0])
+
+
+def _refuse_conflicts(file: StudyFile, problems: list[PosedProblem], contestants: list[Contestant]) -> None:
+    if file.race is not None:
+        if several := [each.facts.data for each in problems if each.problem.starts > 1]:
+            message = "a race has one start for each seed. Leave this key or [race] out."
+            raise Mistake(message, "data", several[0], "starts")
+        if any(each.options or each.normalize or each.only_clusters for each in contestants):
+            raise Mistake("the solvers of a race share one objective. State it in the data's entry.", "race")
+    key = "consensus" if file.consensus else "choose_rank"
+    if getattr(file, key) and any(entry.get("classes") or entry.get("terms") for entry in file.data.values()):
+        raise Mistake("it takes neither drawn classes nor terms. Leave them out.", key)
+
+
 def _entries(
     content: Mapping[str, Any], key: str, read: Callable[[str], list[Entry]], notices: list[str]
 ) -> list[Entry]:
@@ -180,9 +179,9 @@ def _entries(
             with at(key, name):
                 entries += read(name)
         except Mistake as mistake:
-            if not (table.get("optional") and isinstance(mistake.cause, MissingExtra | AbsentFile)):
+            if not (table.get("optional") and isinstance(mistake.__cause__, MissingExtra | AbsentFile)):
                 raise
-            reason = mistake.cause if isinstance(mistake.cause, MissingExtra) else "Its file was not found."
+            reason = mistake.__cause__ if isinstance(mistake.__cause__, MissingExtra) else "Its file was not found."
             notices.append(f"{name} was left out. {reason}")
     if not entries:
         raise Mistake(f"every entry is absent. {' '.join(notices)}", key)

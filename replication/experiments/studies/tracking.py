@@ -13,7 +13,6 @@ import pandas as pd
 from replication import reports
 from replication.core.errors import InputError
 from replication.experiments import folders
-from replication.experiments.folders import QUICK_NOTICE
 from replication.experiments.problems.interface import FAILED
 from replication.experiments.problems.measuring import Measure
 from replication.experiments.runs.runner import Runner
@@ -53,7 +52,7 @@ def track(file: Path, revisions: str | None, out: Path | None, quick: bool, exec
         history = history[list(max(parts, key=lambda part: part.shape[1]))].assign(format_version=running.RUNS_VERSION)
         measure, values = _measured(today, history)
         write_csv(Path(temporary, "history.csv"), history)
-        _draw(values, measure, tracked, Path(temporary, "history"), QUICK_NOTICE if quick else "")
+        _draw(values, measure, tracked, Path(temporary, "history"), today.quick_mark)
         command = f"replicate track {path.name} {revisions or ''}".strip()
         manifest = running.manifest_of(today, command, out, execution.time_limit) | {"commits": tracked}
         folders.publish(Path(temporary), out, manifest)
@@ -72,13 +71,12 @@ def _runs_at(commit: str, repository: Path, today: Study, runner: Runner) -> pd.
             print(f"Warning: the study cannot be run at {commit[:7]}. {message}", file=sys.stderr)
             return _failed_runs(today, message)
         _refuse_code_of_the_working_tree(study, repository)
-        _, results, raced = running.measure(study, tune(study, runner), runner)
-    return running.joined_tables(results, raced)[0]
+        return running.measure(study, tune(study, runner), runner).runs
 
 
 def _refuse_code_of_the_working_tree(study: Study, repository: Path) -> None:
     paths = (path for each in study.contestants for reference in each.references for path in reference.code.hashes())
-    for path in (Path(path) for path in paths if Path(path).resolve().is_relative_to(repository)):
+    if path := next((path for path in paths if Path(path).resolve().is_relative_to(repository)), None):
         raise InputError(
             f"{path} is imported from the working tree, so every commit would run today's code. Name the solver by "
             'its path from the study, as in use = "../src/mine/solver.py:Mine", and import its package relatively.'

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -25,7 +25,7 @@ from replication.experiments.tuning.search import Search, Settings
 class Tuning:
     entries: Sequence[TunedEntry] = ()
     """An entry's `data` is the title of its problem, and its `solver` the label of its contestant."""
-    notices: Sequence[str] = field(default_factory=list)
+    notices: Sequence[str] = ()
 
     def entry(self, posed: PosedProblem, label: str | None, unit: str) -> TunedEntry | None:
         wanted = (posed.facts.title, label, unit)
@@ -34,9 +34,8 @@ class Tuning:
     def settings(self, posed: PosedProblem, contestant: Contestant, unit: str) -> Settings:
         """The contestant's tuned settings. An ablation that has none of its own takes its parent's."""
         entry = self.entry(posed, contestant.label, unit) or self.entry(posed, contestant.parent, unit)
-        return (
-            {name: value for name, value in entry["settings"].items() if name not in contestant.fixed} if entry else {}
-        )
+        tuned = entry["settings"] if entry else {}
+        return {name: value for name, value in tuned.items() if name not in contestant.fixed}
 
 
 def tune(study: Study, runner: Runner) -> Tuning:
@@ -84,7 +83,7 @@ def _value(column: str, result: Mapping[str, Any]) -> float:
 
 
 def _notices(label: str, searches: Sequence[tuple[str, Search]]) -> Iterator[str]:
-    """What a reader must know about one contestant's searches, each of which stands after its problem's title."""
+    """What a reader must know about one contestant's searches. Each comes with the title of its problem."""
     trials = [trial for _, search in searches for trial in search.trials.values()]
     sound = [search for _, search in searches if search.trials and np.isfinite(search.best.score)]
     if hopeless := dict.fromkeys(title for title, search in searches if search not in sound):

@@ -78,8 +78,8 @@ def ladder(given: object, widens: bool = False) -> Ladder:
 
 
 def _ends(given: Mapping[str, Any]) -> tuple[float, float]:
-    for key in given.keys() - set(RANGE_KEYS):
-        raise InputError(f"a range has no key {key!r}. {suggestion(key, RANGE_KEYS)}")
+    if unknown := [key for key in given if key not in RANGE_KEYS]:
+        raise InputError(f"a range has no key {unknown[0]!r}. {suggestion(unknown[0], RANGE_KEYS)}")
     if "low" not in given or "high" not in given:
         raise InputError("a range needs both `low` and `high`. Add the one that is missing.")
     low, high = (checks.number(key, given[key], -1e300) for key in ("low", "high"))
