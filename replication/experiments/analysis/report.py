@@ -74,10 +74,8 @@ def _whole(results: Results, tables: Sequence[Table], folder: Path, name: str) -
 
 
 def _setup(results: Results, folder: Path) -> list[Section]:
-    paragraph = setup_paragraph.paragraph(results)
-    tex = setup_paragraph.as_latex(paragraph, results.names_in_tex)
-    written = _write(folder, "setup", tex=tex, md=setup_paragraph.as_markdown(paragraph))
-    sections = [Section(notes=[setup_paragraph.as_text(paragraph)], files=written)]
+    tex, page = setup_paragraph.as_latex(results), setup_paragraph.as_markdown(results)
+    sections = [Section(notes=[setup_paragraph.as_text(results)], files=_write(folder, "setup", tex=tex, md=page))]
     if credits := {problem.data: f"{problem.data}: {problem.credit}" for problem in results.problems if problem.credit}:
         sections.append(Section(notes=list(credits.values()), folded_title="Sources of the data"))
     return sections

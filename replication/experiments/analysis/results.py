@@ -36,7 +36,7 @@ class ProblemFacts:
     options: tuple[str, ...] = ()
     """A phrase for each loss, penalty or constraint that is not the default."""
     detail: str = ""
-    """What tells it from the other problems of its data, such as "K = 10"."""
+    """What distinguishes it from the other problems of its data, such as "K = 10"."""
 
     @property
     def heading(self) -> str:
@@ -133,7 +133,7 @@ class Results:
     """It is False if the entries minimise different objectives."""
     clusters: str = "strongest"
     components: Mapping[tuple[str, str], Components] = field(default_factory=dict)
-    """Those of the first seed and budget, by problem and label."""
+    """The W of the first seed and budget, by problem and label."""
 
     @property
     def ranked_by(self) -> Measure:

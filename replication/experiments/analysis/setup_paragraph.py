@@ -1,94 +1,74 @@
 """The paragraph that states a study's set-up."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from types import MappingProxyType
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from replication.core.wording import counted, listed
 from replication.experiments.analysis.comparisons import SMALLEST_ERROR
-from replication.experiments.analysis.results import EntryFacts, ProblemFacts, Results, caveats_of
+from replication.experiments.analysis.results import EntryFacts, Results, caveats_of
 from replication.reports import latex
 from replication.reports.tables import markdown
 
 
-@dataclass(frozen=True)
-class Citation:
-    keys: tuple[str, ...]
+class _Markup(NamedTuple):
+    """How one format writes any text, a list of BibTeX keys, and a solver's label."""
+
+    text: Callable[[str], str]
+    citation: Callable[[Sequence[str]], str]
+    label: Callable[[str], str]
 
 
-class Label(str):
-    """A solver's label, which may have a form of its own in TeX."""
+def as_text(results: Results) -> str:
+    return _paragraph(results, _Markup(str, lambda keys: f" [{', '.join(keys)}]", str))
 
 
-Phrase = list[str | Citation]
-
-
-def paragraph(results: Results) -> Phrase:
-    return [
-        *_solvers(results),
-        *_data(results),
-        _runs(results),
-        _tuning(results),
-        *_machine(results),
-        _tests(results),
-        *(f" {caveat}" for caveat in caveats_of(results.entries)),
-    ]
-
-
-def as_latex(phrase: Phrase, names_in_tex: Mapping[str, str] = MappingProxyType({})) -> str:
-    def written(part: str | Citation) -> str:
-        if isinstance(part, Citation):
-            return rf"~\cite{{{','.join(part.keys)}}}"
-        return f"{{{names_in_tex[part]}}}" if isinstance(part, Label) and part in names_in_tex else latex.text(part)
-
-    parts = map(written, phrase)
-    # TeX may widen the spaces of this paragraph, rather than let a long name run into the margin.
-    return "\\begin{sloppypar}\n" + "".join(parts) + "\n\\end{sloppypar}\n"
-
-
-def as_markdown(phrase: Phrase) -> str:
+def as_markdown(results: Results) -> str:
     """Citations are written as Pandoc reads them."""
-    written = ""
-    for part in phrase:
-        if isinstance(part, Citation):
-            written += f" [{'; '.join(f'@{key}' for key in part.keys)}]"
-        else:
-            written += " ".join(map(markdown, part.split(" ")))  # This keeps the spaces at both ends.
-    return written + "\n"
+
+    def text(words: str) -> str:
+        return " ".join(map(markdown, words.split(" ")))  # This keeps the spaces at both ends.
+
+    return _paragraph(results, _Markup(text, lambda keys: f" [@{'; @'.join(keys)}]", text)) + "\n"
 
 
-def as_text(phrase: Phrase) -> str:
-    return "".join(part if isinstance(part, str) else f" [{', '.join(part.keys)}]" for part in phrase)
+def as_latex(results: Results) -> str:
+    def label(name: str) -> str:
+        return f"{{{results.names_in_tex[name]}}}" if name in results.names_in_tex else latex.text(name)
+
+    paragraph = _paragraph(results, _Markup(latex.text, lambda keys: rf"~\cite{{{','.join(keys)}}}", label))
+    # TeX may widen the spaces of this paragraph, rather than let a long name run into the margin.
+    return f"\\begin{{sloppypar}}\n{paragraph}\n\\end{{sloppypar}}\n"
 
 
-def _cite(results: Results, keys: Sequence[str]) -> Phrase:
-    """A key that references.bib lacks would print as a question mark, and is left out."""
-    known = tuple(key for key in keys if key in results.bibliography)
-    return [Citation(known)] if known else []
+def _paragraph(results: Results, markup: _Markup) -> str:
+    def cite(keys: Sequence[str]) -> str:
+        known = [key for key in keys if key in results.bibliography]  # Any other would print as a question mark.
+        return markup.citation(known) if known else ""
+
+    solvers = [markup.label(each.label) + markup.text(_about(each)) + cite(each.citations) for each in results.entries]
+    data = [markup.text(words) + cite(keys) for words, keys in _data_sets(results)]
+    cited = {key for each in results.entries for key in each.citations}
+    cited |= {key for each in results.problems for key in each.citations}
+    software = cite([key for key in results.bibliography if key not in cited])
+    machine = f", on {results.machine}" if results.machine else ""
+    return (
+        f"We {'compare' if len(solvers) > 1 else 'run'} {listed(solvers)}. "
+        f"The {results.noun}{' is' if len(data) == 1 else 's are'} {listed(data)}. "
+        + markup.text(f"{_runs(results)}{_tuning(results)}All runs were made and scored by the package replication")
+        + software
+        + markup.text(" ".join([f"{machine}.", _tests(results), *caveats_of(results.entries)]))
+    )
 
 
-def _list(items: Sequence[Phrase]) -> Phrase:
-    phrase = list(items[0])
-    for position, item in enumerate(items[1:], 2):
-        phrase += [" and " if position == len(items) else ", ", *item]
-    return phrase
+def _about(entry: EntryFacts) -> str:
+    details = [*entry.options, *filter(None, [entry.settings])]
+    return (f" ({entry.library})" if entry.library else "") + (f" with {listed(details)}" if details else "")
 
 
-def _solvers(results: Results) -> Phrase:
-    items: list[Phrase] = []
-    for entry in results.entries:
-        details = [*entry.options, *filter(None, [entry.settings])]
-        rest = (f" ({entry.library})" if entry.library else "") + (f" with {listed(details)}" if details else "")
-        items.append([Label(entry.label), rest, *_cite(results, entry.citations)])
-    return ["We compare " if len(items) > 1 else "We run ", *_list(items), ". "]
-
-
-def _data(results: Results) -> Phrase:
-    data_sets: dict[str, list[ProblemFacts]] = {}
-    for problem in results.problems:
-        data_sets.setdefault(problem.data, []).append(problem)
-    items: list[Phrase] = []
-    for name, problems in data_sets.items():
+def _data_sets(results: Results) -> Iterator[tuple[str, Sequence[str]]]:
+    """Each one in words, with the keys of its sources."""
+    for name in dict.fromkeys(problem.data for problem in results.problems):
+        problems = [problem for problem in results.problems if problem.data == name]
         facts = ["synthetic"] if problems[0].synthetic else []
         facts.append(problems[0].size)
         if ranks := list(dict.fromkeys(str(problem.rank) for problem in problems if problem.rank is not None)):
@@ -96,23 +76,17 @@ def _data(results: Results) -> Phrase:
         facts += problems[0].options
         if problems[0].init != "random":
             facts.append(f"started by {problems[0].init}")
-        items.append([f"{name} ({', '.join(facts)})", *_cite(results, problems[0].citations)])
-    noun = results.noun
-    return [f"The {noun} is " if len(items) == 1 else f"The {noun}s are ", *_list(items), ". "]
+        yield f"{name} ({', '.join(facts)})", problems[0].citations
 
 
 def _runs(results: Results) -> str:
     budgets = [results.budget_phrase(budget) for budget in results.budgets]
     limit = f"a budget of {budgets[0]}" if len(budgets) == 1 else f"each of the budgets {listed(budgets)}"
     clipping = results.about_peers if any(entry.library for entry in results.entries) else ""
-    return (
+    sentences = (
         f"Each problem is solved from {counted(len(results.seeds), 'seed')}, and for each seed all solvers are given "
-        f"the same starting point. A run is judged by its last iterate within {limit}. {clipping}{_scoring(results)}"
+        f"the same starting point. A run is judged by its last iterate within {limit}. {clipping}"
     )
-
-
-def _scoring(results: Results) -> str:
-    sentences = ""
     if results.clusters == "kmeans":
         sentences += "Clusters come from k-means on H, once the columns of W have unit length. "
     if results.rank_by != "error":
@@ -146,14 +120,6 @@ def _tuning(results: Results) -> str:
 def _tuned_settings(results: Results, entry: EntryFacts) -> str:
     used = f"; up to {counted(entry.trials, 'trial')}" if entry.trials != results.tuning_trials else ""
     return f"{entry.label} ({', '.join(entry.tuned)}{used})"
-
-
-def _machine(results: Results) -> Phrase:
-    cited = {key for entry in results.entries for key in entry.citations}
-    cited |= {key for problem in results.problems for key in problem.citations}
-    software = _cite(results, [key for key in results.bibliography if key not in cited])
-    machine = f", on {results.machine}" if results.machine else ""
-    return ["All runs were made and scored by the package replication", *software, f"{machine}. "]
 
 
 def _tests(results: Results) -> str:

@@ -108,10 +108,38 @@ def paired(runs: pd.DataFrame, by: str = "solver", value: str = "final") -> pd.D
 
 
 def bands(runs: pd.DataFrame, by: Sequence[str], y: str, *beside: str, thin: bool = False) -> pd.DataFrame:
-    """For each group, the median of `y` over seeds with its least and greatest value, and the medians of `beside`.
+    """The median and the range of a column within each group of runs, as a table for ``reports.lines``.
 
-    Where `y` holds curves there is a row for each iteration, and a run that ended early keeps its last value. `thin`
-    keeps about 100 iterations, evenly spaced on a log axis.
+    Parameters
+    ----------
+    runs : pandas.DataFrame
+        A row for each run, as ``Experiment.grid`` returns it.
+    by : sequence of str
+        The columns whose values make a group. The runs of a group usually differ only in their seeds.
+    y : str
+        The column to summarise. Each cell is a number, or a curve with a value for each iteration. A curve that ended
+        early keeps its last value.
+    *beside : str
+        Further columns of the same form, such as ``"seconds"``, of which only the median is taken.
+    thin : bool, default False
+        Keep only about 100 iterations, evenly spaced on a logarithmic axis.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each group, or for each group and ``iteration`` if `y` holds curves. It has the columns of `by`, the
+        medians of `y` and `beside` under their own names, and the least and greatest `y` with the suffixes ``_low``
+        and ``_high``.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from replication import experiments
+    >>> runs = pd.DataFrame({"solver": "mu", "error": [[1.0, 0.5], [1.0, 0.3], [1.0, 0.2]]})
+    >>> experiments.bands(runs, ["solver"], "error")
+      solver  iteration  error  error_low  error_high
+    0     mu          0    1.0        1.0         1.0
+    1     mu          1    0.3        0.2         0.5
     """
     parts = []
     for key, group in runs.groupby(list(by), sort=False):

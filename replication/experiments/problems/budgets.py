@@ -57,7 +57,9 @@ def _fill_the_time(call: Callable[[int], Trace], seconds: float) -> None:
     count, too_many = 1, math.inf
     for _ in range(MOST_RESTARTS):
         trace = call(count)
-        if trace.status in FAILED or (trace.error == error and trace.seconds <= seconds):  # More would not change it.
+        if trace.status in FAILED or (
+            trace.error == error and trace.seconds <= seconds
+        ):  # It failed, or has converged.
             return
         seconds_each = max(trace.seconds - fits_seconds, trace.seconds / 10, 1e-9) / (count - fits)
         if trace.seconds <= seconds:
@@ -70,7 +72,7 @@ def _fill_the_time(call: Callable[[int], Trace], seconds: float) -> None:
 
 
 def _joined(problem: Problem, seed: int, budget: Budget, calls: dict[int, Trace], passes_each: float) -> Trace:
-    """The restarted calls as one curve, which ends with the longest."""
+    """Join the restarted calls into one curve. The answer and the status are those of the longest call."""
     start = problem.start(seed)
     first = problem.score(start, seed)
     rows = [(0.0, 0.0, 0.0, first.error)]

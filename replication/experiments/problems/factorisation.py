@@ -28,13 +28,13 @@ class Factorisation:
     rank: int
     init: str = "random"
     options: Mapping[str, Any] = field(default_factory=dict)
-    """The loss, penalties and constraints, as arguments of `factorize`. Until it is `drawn`, a term is a recipe."""
+    """The loss, penalties and constraints, as arguments of `factorize`. Terms are recipes until `drawn` builds them."""
     starts: int = 1
     by_objective: bool = False
     classes: int | None = None
     """Each seed draws so many of the data's classes."""
     normalize: tuple[str, ...] = ()
-    """What is then done to the drawn columns."""
+    """The normalisations that are applied after that draw."""
     clusters: str = "strongest"
 
     counts_passes: ClassVar[bool] = True

@@ -3,7 +3,7 @@
 import re
 import traceback
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from importlib import import_module, metadata
@@ -97,11 +97,8 @@ class Recipe:
     @contextmanager
     def building(self) -> Iterator[Callable[..., object]]:
         """A function that builds the solver, with any further settings. The solver is for use within the block."""
-        if isinstance(self.maker, Reference):
-            with self.maker.loaded() as maker:
-                yield partial(self._build, maker)
-        else:
-            yield partial(self._build, self.maker)
+        with self.maker.loaded() if isinstance(self.maker, Reference) else nullcontext(self.maker) as maker:
+            yield partial(self._build, maker)
 
     def _build(self, maker: object, /, **further: object) -> object:
         settings = dict(self.settings) | further

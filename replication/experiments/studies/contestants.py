@@ -23,7 +23,7 @@ class Contestant:
     entry: str
     """The name of its table."""
     label: str
-    """That name, with the settings that tell it from the table's other contestants."""
+    """That name, followed by the settings that its sweep or ablation has changed."""
     recipe: Recipe
     options: Mapping[str, Any] = field(default_factory=dict)
     """Its own loss, penalties and terms."""
@@ -34,7 +34,7 @@ class Contestant:
     """The values to try for each setting that is tuned."""
     defaults: Settings = field(default_factory=dict)
     point: Settings = field(default_factory=dict)
-    """Its place in its table's sweep. That of an ablation is empty."""
+    """The values of the swept settings. It is empty for an ablation."""
     parent: str | None = None
     """For an ablation, the label of the contestant whose tuned settings it keeps."""
 

@@ -33,7 +33,7 @@ def _checked_rank(given: object) -> object:
 class FactorisationEntry(DataEntry, ObjectiveKeys):
     source: str
     rank: Annotated[OneOrMore[Few], pydantic.BeforeValidator(_checked_rank)]
-    """It is empty if the file says "classes"."""
+    """The ranks to run. The list is empty if the file says "classes"."""
     labels: str | None = None
     classes: OneOrMore[Annotated[int, whole(2, 10_000)]] = []
     init: Word = "random"

@@ -29,14 +29,22 @@ class QuadraticEntry(DataEntry):
     def posed(self, name: str, folder: Path) -> list[PosedProblem]:
         if (self.source is None) != bool(self.A or self.b):
             raise Mistake(f"give either `source`, one of {', '.join(qp_problems.NAMES)}, or the files `A` and `b`.")
-        return [self._generated(name, folder) if self.source is not None else self._from_files(name, folder)]
+        is_synthetic = self.source is not None
+        problem, n = self._generated(folder) if is_synthetic else self._from_files(name, folder)
+        title = f"{name} ({'SYNTHETIC, ' if is_synthetic else ''}n = {n})"
+        sources = {data.name: data for data in (problem.A, problem.b) if data}
+        # A single number needs no hash in the manifest, since the study itself is kept there.
+        sources |= {f"{key} of {name}": data for key, data in problem.constraints if data.matrix.size > 1}
+        credit = problem.A.credit if problem.A else "generated for each seed"
+        facts = ProblemFacts(title, name, None, counted(n, "variable"), is_synthetic, credit, detail=f"n = {n}")
+        return [PosedProblem(problem, facts, sources)]
 
-    def _generated(self, name: str, folder: Path) -> PosedProblem:
-        with at("source"):
-            is_family = self.source in qp_problems.NAMES.values()
-            family = (
-                self.source if is_family else qp_problems.NAMES[checks.choice("source", self.source, qp_problems.NAMES)]
-            )
+    def _generated(self, folder: Path) -> tuple[QuadraticProgram, int]:
+        """The problem, and the number of its variables."""
+        family, names = self.source, qp_problems.NAMES
+        if family not in names.values():
+            with at("source"):
+                family = names[checks.choice("source", family, names)]
         if family in qp_problems.SPARSE_FAMILIES:
             n = len(QuadraticProgram(self.size, family).instance(0).b)
         else:
@@ -45,11 +53,9 @@ class QuadraticEntry(DataEntry):
         problem = QuadraticProgram(self.size, family, constraints=self._constraints(folder, n, None))
         if problem.constraints:
             problem.start(seed=0)
-        title, size = f"{name} (SYNTHETIC, n = {n})", counted(n, "variable")
-        facts = ProblemFacts(title, name, None, size, True, "generated for each seed", detail=f"n = {n}")
-        return PosedProblem(problem, facts, _sources_of_constraints(name, problem))
+        return problem, n
 
-    def _from_files(self, name: str, folder: Path) -> PosedProblem:
+    def _from_files(self, name: str, folder: Path) -> tuple[QuadraticProgram, int]:
         if self.has("size"):
             raise Mistake("the size follows from the file A. Leave this key out.", "size")
         sources = []
@@ -70,10 +76,7 @@ class QuadraticEntry(DataEntry):
         problem = QuadraticProgram(n, A=A, b=b, constraints=constraints)
         if not (optimum := problem.instance(0).optimum).converged:
             raise InputError(f"the exact solver finds no optimum, against which to measure gaps. {optimum.message}")
-        facts = ProblemFacts(
-            f"{name} (n = {n})", name, None, counted(n, "variable"), False, A.credit, detail=f"n = {n}"
-        )
-        return PosedProblem(problem, facts, {A.name: A, b.name: b} | _sources_of_constraints(name, problem))
+        return problem, n
 
     def _constraints(self, folder: Path, n: int, labels: qp_files.Labels) -> tuple[tuple[str, Dataset], ...]:
         def load(key: str, source: str, variable: str | None) -> Dataset:
@@ -82,8 +85,3 @@ class QuadraticEntry(DataEntry):
 
         given = {key: getattr(self, key) for key in ("lower", "upper", "B", "c") if self.has(key)}
         return tuple(qp_constraints.read(given, n, labels, load).items())
-
-
-def _sources_of_constraints(name: str, problem: QuadraticProgram) -> dict[str, Dataset]:
-    """The bounds and equalities for the manifest, but for single numbers, which the study file holds."""
-    return {f"{key} of {name}": data for key, data in problem.constraints if data.matrix.size > 1}

@@ -70,7 +70,7 @@ def _full_runs(
 
 
 def _shared_target(pace: Pace, finals: pd.DataFrame) -> Target:
-    """The pacemaker may now miss the target too, but it is never given up before it has had its own time."""
+    """One target from the pacemaker's median score. No solver is given up sooner than the pacemaker's longest run."""
     own = finals[finals.solver == pace.pacemaker]
     patient = pace._replace(patience=max(pace.patience, 1))
     return patient.target(float(own.seconds.max()), float(own.final_score.median()))

@@ -36,14 +36,41 @@ COMPARE = "replicate compare"
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a study has found. `runs` has a row for each run and budget, and `curves` one for each iterate."""
+    """What a study has found, as `run` returns it.
+
+    Attributes
+    ----------
+    folder : pathlib.Path
+        Where the tables, the figures and ``index.html`` were written.
+    runs : pandas.DataFrame
+        A row for each problem, solver, seed and budget, as in ``runs.csv``. Among its columns are ``data``, ``rank``,
+        ``solver``, ``label``, ``settings``, ``seed``, ``budget``, ``status``, ``objective``, ``error``, each metric,
+        and the ``epochs``, ``passes`` and ``seconds`` that were spent. A failed run has a ``message`` and no measures.
+    curves : pandas.DataFrame
+        A row for each iterate of those runs, with ``problem``, ``label``, ``seed``, ``budget``, ``epochs``, ``passes``,
+        ``seconds`` and ``error``. A curve of more than 400 points is thinned. A race has ``solver``, ``seconds`` and
+        ``score`` for each call that it tried.
+    claims : list of dict
+        The entries of ``claims.json``, each with its ``id``, ``claim``, ``verdict`` and ``findings``.
+    summary : str
+        The ranking and the notices, as ``replicate run`` prints them.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import pandas as pd
+    >>> from replication import experiments
+    >>> runs = pd.DataFrame({"label": ["hals", "mu"], "error": [0.1, 0.2]})
+    >>> outcome = experiments.Outcome(Path("results"), runs, curves=pd.DataFrame(), claims=[], summary="")
+    >>> outcome.runs.set_index("label").error.idxmin()
+    'hals'
+    """
 
     folder: Path
     runs: pd.DataFrame = field(repr=False)
     curves: pd.DataFrame = field(repr=False)
     claims: list[Mapping[str, object]] = field(repr=False)
     summary: str = field(repr=False)
-    """The ranking and the notices, as the command prints them."""
 
 
 @dataclass(frozen=True)
@@ -76,22 +103,57 @@ def run(
 ) -> Outcome:
     """Run a study file, and write its tables, figures and page.
 
+    This is what ``replicate run`` does. The solvers are tuned if the file asks for that. Each run is made in a worker
+    process on one thread, and is stored, so a second call computes only what has changed.
+
     Parameters
     ----------
-    study : path
-        A TOML file, or a folder with a study.toml. It is checked whole before any run starts.
-    out : path, optional
-        The default is results/NAME, after the file's name, or results/NAME-quick.
-    quick : bool
-        Use two seeds, two trials and small budgets, as a check.
-    fresh : bool
+    study : str or path-like
+        A TOML file, or a folder with a ``study.toml``. It is checked whole before any run starts, and the paths in it
+        are relative to it.
+    out : str or path-like, optional
+        The folder to write to. The default is ``results/NAME``, after the file's name, or ``results/NAME-quick``. The
+        files of an earlier study there are replaced, and no others are touched.
+    quick : bool, default False
+        Use two seeds, two trials and small budgets, as a check. A quick run never overwrites a full one.
+    fresh : bool, default False
         Ignore stored runs.
-    jobs : int
-        The number of worker processes.
+    jobs : int, default 1
+        The number of worker processes. Runs against the clock are still made one at a time.
     scheduler : str, optional
-        The address of a Dask cluster to run on.
+        The address of a Dask cluster to run on, in place of `jobs`.
     time_limit : float, optional
-        The seconds after which a run is stopped, in place of the file's.
+        The seconds after which a run is stopped and counts as failed. The default is the file's ``time_limit``, or
+        else an hour.
+
+    Returns
+    -------
+    Outcome
+        The ``runs``, their ``curves``, the verdicts on the ``claims``, the printed ``summary`` and the ``folder``.
+
+    Raises
+    ------
+    InputError
+        If the file has a mistake, which is reported with its key, or if `out` holds a file of yours that would be
+        overwritten. A solver that fails raises nothing: its rows have its ``status`` and ``message``.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from replication import experiments
+    >>> _ = Path("study.toml").write_text('''
+    ... seeds = 1
+    ... tolerances = [0.1]
+    ... budget.epochs = 5
+    ... data.small = { source = "planted:rows=8,columns=12,rank=2", rank = 2 }
+    ... solver.mu.use = "mu"
+    ... ''')
+    >>> outcome = experiments.run("study.toml", out="results/small")
+    >>> outcome.runs[["label", "seed", "epochs"]]
+      label  seed  epochs
+    0    mu     0     5.0
+    >>> (outcome.folder / "index.html").exists()
+    True
     """
     path, content = read_file(study)
     folder = Path("results", f"{path.stem}-quick" if quick else path.stem) if out is None else Path(out)

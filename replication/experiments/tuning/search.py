@@ -80,7 +80,7 @@ class Search:
 
     @property
     def best(self) -> Trial:
-        """The lowest score of those not known to break the condition. Failing that, the one that breaks it least."""
+        """The trial with the lowest score that is not known to break the condition, or else that breaks it least."""
         return min(self.trials.values(), key=self._standing)
 
     def trial(self, settings: Settings) -> Trial | None:
@@ -229,7 +229,10 @@ class Search:
         return min(centre, self.trial(centre.settings | change) or centre, key=self._standing)
 
     def _starts_from_special_cases(self) -> Proposals:
-        """A special case has fewer settings. The others usually vanish at an end of their range, as momentum at 0."""
+        """Try the best settings of each simpler solver, with the further settings at each end and at their defaults.
+
+        A further setting often has no effect at one end of its range, as momentum has none at 0.
+        """
         for simpler in self.special_cases:
             while not simpler.finished:
                 yield None

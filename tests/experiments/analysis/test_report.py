@@ -337,8 +337,8 @@ def described(errors, **facts):
 
 
 def test_the_paragraph_states_the_setup():
-    paragraph = setup_paragraph.paragraph(described({"faces": {"mine": [0.1, 0.2], "peer": [0.2, 0.3]}}))
-    text = setup_paragraph.as_latex(paragraph)
+    results = described({"faces": {"mine": [0.1, 0.2], "peer": [0.2, 0.3]}})
+    text = setup_paragraph.as_latex(results)
     for fact in (
         r"mine~\cite{method} and peer (lib 1)",
         r"faces (synthetic, 2,000 \ensuremath{\times} 30, rank 3)~\cite{data}",
@@ -351,7 +351,7 @@ def test_the_paragraph_states_the_setup():
         "compared with mine",
     ):
         assert fact in text
-    assert "We compare mine [@method] and peer" in setup_paragraph.as_markdown(paragraph)
+    assert "We compare mine [@method] and peer" in setup_paragraph.as_markdown(results)
 
 
 def test_the_folder_and_its_page(tmp_path):

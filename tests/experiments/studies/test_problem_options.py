@@ -27,9 +27,7 @@ def test_a_study_with_another_loss_reports_and_ranks_by_the_objective(results_of
     assert row.psnr == pytest.approx(10 * np.log10(V.max() ** 2 / np.mean((V - Y) ** 2)))
     assert runs.status["counts", "smu", 0] == "refused" and runs.error["plain", "mu", 0] > 1
     assert [each.label for each in results.measures[:2]] == ["Objective", "Relative error"]
-    assert "Kullback–Leibler loss, L1 penalty of 0.5 on H" in setup_paragraph.as_text(
-        setup_paragraph.paragraph(results)
-    )
+    assert "Kullback–Leibler loss, L1 penalty of 0.5 on H" in setup_paragraph.as_text(results)
 
 
 def test_constraints_and_several_starts(results_of, V):

@@ -40,7 +40,7 @@ def test_the_set_up_states_fixed_settings_and_an_svd_start_is_noticed(results_of
         data.V = { source = "V.npy", rank = 2, init = "nndsvda" }
         solver.a = { use = "smu:decay=0.9", sweep = { h_repeats = [2] } }
     """)
-    text = setup_paragraph.as_text(setup_paragraph.paragraph(results))
+    text = setup_paragraph.as_text(results)
     assert "a (h_repeats=2) with decay=0.9 " in text and "started by nndsvda" in text
     assert any("SVD start" in each for each in results.notices)
 
