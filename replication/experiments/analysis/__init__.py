@@ -1,1 +1,5 @@
-"""What is made of a study's runs: statistics, rankings and the report."""
+"""Statistics and reports. Start at `report`.
+
+A study's `results` give the numbers in `comparisons`, `ranking` and `convergence`. The other modules make tables and
+figures of those, but for `statistics`, which knows no study and serves the papers too.
+"""

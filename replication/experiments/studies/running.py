@@ -197,8 +197,8 @@ def run_study(study: Study, out: Path, command: str, execution: Execution, tuned
     return Outcome(out, runs, curves, list(claims), "\n".join(summaries))
 
 
-class Measured(NamedTuple):
-    """All runs and curves of a study, and then the parts that they come from."""
+class AllRuns(NamedTuple):
+    """A study's `runs` and `curves` join those of its budgets, in `results`, and those of its race."""
 
     runs: pd.DataFrame
     curves: pd.DataFrame
@@ -207,14 +207,14 @@ class Measured(NamedTuple):
     raced: tuple[pd.DataFrame, pd.DataFrame] | None
 
 
-def measure(study: Study, tuned: Tuning, runner: Runner) -> Measured:
+def measure(study: Study, tuned: Tuning, runner: Runner) -> AllRuns:
     """Make a study's runs: those within its budgets, and those of its race."""
     finished = comparing.make_runs(study, tuned, runner)
     results = comparing.tabulate(study, tuned, finished) if finished else None
     raced = race.hold(study, study.race, tuned, runner) if study.race else None
     tables = filter(None, [(results.runs, results.curves) if results else None, raced])
     runs, curves = (pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True))
-    return Measured(runs, curves, finished, results, raced)
+    return AllRuns(runs, curves, finished, results, raced)
 
 
 def manifest_of(study: Study, command: str, out: Path, time_limit: float | None) -> dict[str, object]:
