@@ -11,10 +11,10 @@ import pandas as pd
 from replication.core import files
 from replication.core.wording import counted, listed, slugs
 from replication.experiments import citations, provenance
-from replication.experiments.analysis.report import seconds_to_solve
-from replication.experiments.analysis.results import FAILED, Components, EntryFacts, Results
+from replication.experiments.analysis.convergence import seconds_to_solve
+from replication.experiments.analysis.results import Components, EntryFacts, Results, caveats_of
 from replication.experiments.problems.budgets import OVER_BUDGET
-from replication.experiments.problems.interface import Budget
+from replication.experiments.problems.interface import FAILED, Budget
 from replication.experiments.problems.measuring import measured_run
 from replication.experiments.runs.runner import Runner, timing_warning
 from replication.experiments.runs.specs import Result, Spec
@@ -71,13 +71,10 @@ def _specs(study: Study, tuning: Tuning, budget: Budget) -> Iterator[Spec]:
 def tabulate(study: Study, tuning: Tuning, finished: list[FinishedRun]) -> Results:
     everything = pd.DataFrame([run.row() for run in finished])
     measures = [metric.measure for metric in study.metrics]
-    columns = dict.fromkeys(
-        [*RUN_COLUMNS, *(each.column for each in measures), *MACHINE_COLUMNS, "competing", *NOTE_COLUMNS]
-    )
-    runs = everything.reindex(columns=list(columns)).rename(columns={"competing": "seconds_competing"})
+    columns = [*RUN_COLUMNS, *(each.column for each in measures), *MACHINE_COLUMNS, "competing", *NOTE_COLUMNS]
+    runs = everything.reindex(columns=list(dict.fromkeys(columns))).rename(columns={"competing": "seconds_competing"})
     entries = [_facts(study, tuning, each) for each in study.contestants]
-    caveats = dict.fromkeys(caveat for entry in entries for caveat in entry.caveats)
-    notices = [*study.notices, *tuning.notices, *_notices_of_runs(study, everything), *caveats]
+    notices = [*study.notices, *tuning.notices, *_notices_of_runs(study, everything), *caveats_of(entries)]
     cited = [key for entry in entries for key in entry.citations]
     cited += [key for posed in study.problems for key in posed.facts.citations]
     results = Results(
@@ -103,13 +100,11 @@ def tabulate(study: Study, tuning: Tuning, finished: list[FinishedRun]) -> Resul
         bibliography={key: study.bibliography[key] for key in [*cited, citations.PROJECT] if key in study.bibliography},
         machine=provenance.machine_phrase(runs.cpu.unique()),
         titled_figures=study.file.figure_titles,
+        quick_mark=study.quick_mark,
         about_peers=study.kind.about_peers,
     )
-    runs.insert(
-        runs.columns.get_loc("seconds") + 1,
-        "seconds_to_solve",
-        seconds_to_solve(results) if results.errors_compare else np.nan,
-    )
+    times = seconds_to_solve(results) if results.errors_compare else np.nan
+    runs.insert(runs.columns.get_loc("seconds") + 1, "seconds_to_solve", times)
     return results
 
 
@@ -118,13 +113,12 @@ def _facts(study: Study, tuning: Tuning, contestant: Contestant) -> EntryFacts:
     own = [each for each in tuning.entries if each["solver"] == contestant.label]
     used = [tuning.settings(posed, contestant, budget.unit) for posed in study.problems for budget in study.budgets]
     stated, options = study.file.solver[contestant.entry], contestant.changed(used[0]).options
+    cited = [stated.citation or contestant.declared.citation, *citations_of(options)]
     return EntryFacts(
         label=contestant.label,
         tuned=tuple(dict.fromkeys(name for settings in used for name in settings)),
         trials=max((each["trials"] for each in own), default=0),
-        citations=tuple(
-            dict.fromkeys(filter(None, [stated.citation or contestant.declared.citation, *citations_of(options)]))
-        ),
+        citations=tuple(dict.fromkeys(filter(None, cited))),
         library=contestant.recipe.library,
         settings=written(contestant.settings_beyond_label, ", "),
         parent=None if own else contestant.parent,
@@ -168,9 +162,8 @@ def _notices_of_runs(study: Study, runs: pd.DataFrame) -> Iterator[str]:
             f"In {len(unstarted)} runs of {listed(unstarted.label.unique())}, one iteration took more than the budget "
             f"of {unit}, so they are idle. Raise that budget."
         )
-    if from_svd := dict.fromkeys(
-        each.facts.data for each in study.problems if each.facts.init not in ("random", "unit")
-    ):
+    from_svd = dict.fromkeys(each.facts.data for each in study.problems if each.facts.init not in ("random", "unit"))
+    if from_svd:
         yield (
             f"An SVD start or SPA is nearly the same for every seed. On {listed(from_svd)} the seeds are therefore no "
             "independent trials of a deterministic solver, and its intervals and p-values overstate the evidence."

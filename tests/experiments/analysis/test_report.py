@@ -9,16 +9,13 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from replication.experiments.analysis import (
-    comparisons,
-    convergence,
-    ranking,
-    setup_paragraph,
-    statistics,
-)
-from replication.experiments.analysis.report import seconds_to_solve, write_report
-from replication.experiments.analysis.results import EntryFacts, Measure, ProblemFacts, Results
+from replication.experiments.analysis import convergence, ranking, setup_paragraph, statistics
+from replication.experiments.analysis.comparisons import Comparison
+from replication.experiments.analysis.convergence import seconds_to_solve
+from replication.experiments.analysis.report import write_report
+from replication.experiments.analysis.results import EntryFacts, ProblemFacts, Results
 from replication.experiments.analysis.table_of_means import means
+from replication.experiments.problems.measuring import Measure
 from replication.reports import style
 
 ERROR = Measure("error", "Relative error", ratio_scale=True)
@@ -61,16 +58,16 @@ def study(errors, budgets=None, clock=1.0, **facts):
     return Results(budgets=budgets, **tables, **(defaults | facts))
 
 
-def summary_of(results, measure=ERROR):
-    return comparisons.summarise(results, "epochs", measure)
+def ranking_of(results):
+    return ranking.overall(Comparison(results, "epochs", ERROR))
 
 
 def differences_of(results, measure=ERROR):
-    return comparisons.differences(results, "epochs", measure, summary_of(results, measure))
+    return Comparison(results, "epochs", measure).differences
 
 
 def cells(results, measure=ERROR):
-    table = means(results, "epochs", measure, summary_of(results, measure)).transposed("Solver")
+    table = means(Comparison(results, "epochs", measure)).transposed("Solver")
     return {row[0].text: [(cell.text, cell.bold) for cell in row[1:]] for row in table.rows}
 
 
@@ -108,7 +105,8 @@ def test_a_reference_chosen_afterwards_pays_for_every_pair():
 def test_rounding_is_no_difference():
     errors = np.array([0.1, 0.2, 0.3])
     results = study({"p": {"a": errors, "b": errors * (1 + 1e-15)}, "q": {"a": [0, 0, 0], "b": [1e-16, -1e-17, 0]}})
-    assert differences_of(results).p.tolist() == [1, 1] and set(summary_of(results).place) == {1}
+    comparison = Comparison(results, "epochs", ERROR)
+    assert comparison.differences.p.tolist() == [1, 1] and set(comparison.summary.place) == {1}
 
 
 def test_a_measure_in_tiny_units_keeps_its_ratios():
@@ -126,7 +124,7 @@ def test_a_solver_that_fails_never_wins():
         "broken†": [("3/3 failed", False)],
     }
     assert differences_of(results).outcome.tolist() == ["incomplete"] * 2
-    order = ranking.overall(results, summary_of(results))
+    order = ranking_of(results)
     assert order.label.tolist() == ["steady", "lucky", "broken"] and order.failed.tolist() == [0, 1, 3]
     assert order.ratio_to_best.isna().tolist() == [False, True, True]
     assert cells(study({"p": {"a": [0.1, FAILS]}})) == {"a†": [("0.1000 (1/2 failed)", False)]}
@@ -143,13 +141,13 @@ def test_bold_follows_the_direction_of_the_measure_and_only_the_untuned_are_mark
 def test_the_overall_ranking_by_hand():
     rows = {"p": [0.1, 0.2, 0.4], "q": [0.2, 0.1, 0.4], "r": [0.1, 0.1, FAILS]}
     results = study({name: {"c": [row[2]], "a": [row[0]], "b": [1.0 * row[1]]} for name, row in rows.items()})
-    table = ranking.overall(results, summary_of(results))
+    table = ranking_of(results)
     assert table.label.tolist() == ["a", "b", "c"] and table.place.tolist() == [1, 1, 3]
     assert table.mean_rank.tolist() == [1.5, 1.5, 3] and table.first_places.tolist() == [2, 2, 0]
     assert table.ratio_to_best.tolist() == pytest.approx([2 ** (1 / 3), 2 ** (1 / 3), 4])
     assert table.friedman_p[0] == pytest.approx(1 / 9)  # This is the chance that one solver is last thrice.
     one_data_set = replace(results, problems=[replace(problem, data="same") for problem in results.problems])
-    assert ranking.overall(one_data_set, summary_of(results)).friedman_p.isna().all()
+    assert ranking_of(one_data_set).friedman_p.isna().all()
 
 
 def test_the_summary_has_a_row_for_each_solver_and_is_all_that_a_large_study_prints(tmp_path, undrawn, monkeypatch):
@@ -161,6 +159,37 @@ def test_the_summary_has_a_row_for_each_solver_and_is_all_that_a_large_study_pri
     assert first == "| a† | **1** | 1 | **1** | 1 | 0 of 4 |"
     assert last == "| c† | 3 | 3.00 (on 1 of 2) | 3 | 3.00 (on 1 of 2) | 2 of 4 |"
     assert "2 of 4" in text and "A notice." in text and "Error [95%]" not in text and "\x1b" not in text
+
+
+def test_a_ratio_that_only_reflects_the_floor_is_not_shown(tmp_path, undrawn):
+    errors = {
+        "p": {"exact": [1e-10, 1e-10], "near": [1e-10, 1e-6], "far": [0.02, 0.02], "broken": [FAILS] * 2},
+        "q": {"exact": [1e-10, 1e-10], "near": [1e-5, 1e-5], "far": [0.3, 0.3], "broken": [FAILS] * 2},
+        "r": {"exact": [1e-3, 1e-3], "near": [4e-3, 4e-3], "far": [0.5, 0.5], "broken": [FAILS] * 2},
+    }
+    write_report(study(errors, measures=[GAP], reference="exact"), tmp_path)
+    summary = (tmp_path / "summary.md").read_text("utf-8")
+    header, _, *rows = summary.splitlines()[:6]
+    assert header == "| Solver | Place, 8 epochs | Median error | Failed runs |" and "floor of 1e-10" in summary
+    assert rows == [
+        "| exact† | **1** | ≤1.00e-10 | 0 of 6 |",
+        "| near† | 2 | 1.00e-05 | 0 of 6 |",
+        "| far† | 3 | 0.300 | 0 of 6 |",
+        "| broken† | 4 | n/a | 6 of 6 |",
+    ]
+    order = (tmp_path / "ranking.md").read_text("utf-8")
+    assert "| 2 | near | ≤1.00e-08 | — |" in order and "| 4.00 [4.00, 4.00] |" in order
+    for path in [*tmp_path.glob("*.md"), *tmp_path.glob("*.tex"), tmp_path / "index.html"]:
+        assert not re.search(r"e\+\d|10\^\{\d", path.read_text("utf-8")), path.name
+
+
+def test_models_without_a_common_objective_are_ranked_over_the_data_sets_by_their_metric(tmp_path, undrawn):
+    errors = {"p": {"a": [0.2], "b": [0.1]}, "q": {"a": [0.4], "b": [0.1]}, "r": {"a": [0.1], "b": [0.16]}}
+    measures = [ERROR, replace(NMI, in_percent=True)]
+    write_report(study(errors, measures=measures, rank_by="nmi", errors_compare=False), tmp_path)
+    summary = (tmp_path / "summary.md").read_text("utf-8")
+    assert summary.splitlines()[2:4] == ["| b† | **1** | 2.00 | 0 of 3 |", "| a† | 2 | 13.3 | 0 of 3 |"]
+    assert "“NMI”" in summary and "in percentage points" in summary
 
 
 def test_holm_by_hand_and_the_mean_against_scipy():
@@ -243,7 +272,7 @@ def test_only_marked_numbers_depend_on_the_clock(tmp_path, undrawn, budgets):
 
 def test_figures_keep_each_look_and_have_a_title_only_on_request(tmp_path, undrawn):
     errors = {"P/1": {"a": [FAILS], "b": [0.2]}, "p 1": {"a": [0.1], "b": [0.2]}}
-    results = study(errors, {"passes": 20}, notices=["Quick run: too few seeds to cite."])
+    results = study(errors, {"passes": 20}, quick_mark="Quick run: too few seeds to cite.")
     results = replace(results, problems=[replace(results.problems[0], synthetic=True), results.problems[1]])
     write_report(results, tmp_path)
     (first, title, note), (second, _, other_note) = undrawn["curves-passes-p-1"], undrawn["curves-passes-p-1-2"]
@@ -308,8 +337,8 @@ def described(errors, **facts):
 
 
 def test_the_paragraph_states_the_setup():
-    paragraph = setup_paragraph.paragraph(described({"faces": {"mine": [0.1, 0.2], "peer": [0.2, 0.3]}}))
-    text = setup_paragraph.as_latex(paragraph)
+    results = described({"faces": {"mine": [0.1, 0.2], "peer": [0.2, 0.3]}})
+    text = setup_paragraph.as_latex(results)
     for fact in (
         r"mine~\cite{method} and peer (lib 1)",
         r"faces (synthetic, 2,000 \ensuremath{\times} 30, rank 3)~\cite{data}",
@@ -322,7 +351,7 @@ def test_the_paragraph_states_the_setup():
         "compared with mine",
     ):
         assert fact in text
-    assert "We compare mine [@method] and peer" in setup_paragraph.as_markdown(paragraph)
+    assert "We compare mine [@method] and peer" in setup_paragraph.as_markdown(results)
 
 
 def test_the_folder_and_its_page(tmp_path):
