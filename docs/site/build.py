@@ -117,7 +117,7 @@ class Sources:
         _, opening, rest = (folder / "README.md").read_text("utf-8").split("\n\n", 2)
         title = opening.removeprefix("A replication of ").removesuffix(".").replace(", and of ", ", and ")
         if chosen := re.findall(r"--data \w+=(\S+)", manifest["command"]):
-            title = f"the same on {' and '.join(chosen)}"
+            title = f"{title}, with {' and '.join(chosen)}"
         listed = contents("Executed notebooks", notebooks, hidden=False) if notebooks else ""
         head, heading, tail = rest.partition("\n## ")
         return self.add(folder / "README.md", f"# {title[0].upper()}{title[1:]}\n\n{head}{listed}{heading}{tail}")

@@ -14,6 +14,8 @@ myst_enable_extensions = ["attrs_inline"]
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 autodoc_inherit_docstrings = False
+# scikit-learn adds these methods, whose docstrings link to its own manual.
+autodoc_default_options = {"exclude-members": "set_fit_request, set_transform_request, set_inverse_transform_request"}
 add_module_names = False
 numpydoc_show_class_members = False
 numpydoc_class_members_toctree = False
@@ -30,3 +32,4 @@ html_sidebars = {"index": []}
 html_static_path = ["site.css"]
 html_css_files = ["site.css"]
 html_copy_source = False
+html_show_search_summary = False  # A browser cannot fetch the summaries when the site is opened from a folder.

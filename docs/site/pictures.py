@@ -43,7 +43,6 @@ def draw(page: str) -> None:
 
 
 if __name__ == "__main__":
-    matplotlib.use("agg")
     matplotlib.rcParams.update({"savefig.dpi": 130, "savefig.bbox": "tight"})
     for page in sys.argv[1:] or PAGES:
         draw(page)

@@ -378,7 +378,8 @@ def test_a_rise_comes_with_an_example_that_repeats_it():
     assert not nmf.check_term("symmetric").rose and not nmf.check_term(Cauchy(), loss=None).rose
 
 
-def test_the_guide_runs(root):
+def test_the_guide_runs(root, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     names = {"__name__": __name__}
     for block in re.findall(r"^```python\n(.*?)^```", (root / "docs" / "terms.md").read_text("utf-8"), re.S | re.M):
         exec(block, names)

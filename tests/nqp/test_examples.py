@@ -8,6 +8,11 @@ import pytest
 from replication import InputError
 
 
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 def run(root, number):
     page, names = (root / "docs" / "qp-examples.md").read_text("utf-8"), {}
     exec(re.findall(r"^```python\n(.*?)^```", page, re.S | re.M)[number], names)
