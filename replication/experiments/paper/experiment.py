@@ -64,13 +64,21 @@ class Experiment:
 
     Parameters
     ----------
-    name
+    name : str
         The notebook's name in paper.toml.
-    paper
-        The folder of that file. `replicate figures --paper` takes its place.
-    options
-        The default is what `replicate figures` was given. In Jupyter it is a full run on the paper's own data, which
+    paper : str or path, default "."
+        The folder of that file. ``replicate figures --paper`` takes its place.
+    options : Options, optional
+        The default is what ``replicate figures`` was given. In Jupyter it is a full run on the paper's own data, which
         writes to results/notebooks.
+
+    Examples
+    --------
+    >>> from replication.experiments import Experiment
+    >>> from replication.papers import sha2007
+    >>> experiment = Experiment("qp_uses", sha2007.FOLDER)
+    >>> experiment.seeds, experiment.data("faces").title
+    (range(0, 10), 'orl (real, 4096×400)')
     """
 
     def __init__(self, name: str, paper: str | os.PathLike[str] = ".", options: Options | None = None) -> None:
@@ -89,7 +97,18 @@ class Experiment:
             reports.register_looks({series: (str(colour), str(marker), pattern)})
 
     def size(self, full: Size, quick: Size) -> Size:
-        """The first value, or the second in a quick run."""
+        """Choose a size that suits the run.
+
+        Parameters
+        ----------
+        full, quick : object
+            The values for a full run and for ``--quick``.
+
+        Returns
+        -------
+        object
+            One of the two.
+        """
         return quick if self.options.quick else full
 
     @property
@@ -102,7 +121,18 @@ class Experiment:
         return _shared_runner(options.jobs, options.scheduler, options.fresh, options.time_limit or TIME_LIMIT)
 
     def load(self, name: str) -> Any:
-        """A task, a solver or another object of the paper's folder, given as "file.py:name"."""
+        """Import a task, a solver or another object of the paper's folder.
+
+        Parameters
+        ----------
+        name : str
+            "file.py:name", or "file.py" for the whole module.
+
+        Returns
+        -------
+        object
+            What the name stands for.
+        """
         reference = Reference.parse(name, self.paper.folder)
         # Importing a file a second time would part it from the tasks that have already been taken from it.
         unseen = tuple(each for each in reference.code.sources if each[1].path not in self._loaded_files)
@@ -111,7 +141,18 @@ class Experiment:
         return reference.target()
 
     def data(self, role: str) -> Dataset:
-        """The data set that plays this role of paper.toml."""
+        """Load the data set that plays a role.
+
+        Parameters
+        ----------
+        role : str
+            A key under ``data`` in paper.toml.
+
+        Returns
+        -------
+        Dataset
+            The paper's default, or what ``--data`` has put in its place.
+        """
         data = self._read(role, self.options.data.get(role))
         self._data_facts.setdefault(data.title, {"sha256": data.sha256, "credit": data.credit})
         return data
@@ -128,6 +169,18 @@ class Experiment:
         """The tuned settings for the matrix that plays this role, from `--settings` or else from the paper's file.
 
         A matrix on which nothing was tuned borrows the settings of the paper's default data, and the manifest says so.
+
+        Parameters
+        ----------
+        role : str
+            A key under ``data`` in paper.toml.
+        rank : int
+            The rank at which the solvers were tuned.
+
+        Returns
+        -------
+        list of dict
+            For each solver its name under "solver", and its "settings".
         """
         data = self.data(role)
         own = self._tuned_on(data, rank)
@@ -147,8 +200,19 @@ class Experiment:
     def grid(self, task: Task, timed: bool = False, **arguments: object) -> pd.DataFrame:
         """Run a task for each combination of the arguments that are lists, ranges, or dicts from label to value.
 
-        The table has a row for each run, with its arguments and what the task returned. Only a `timed` grid keeps its
-        seconds, and its runs go one at a time, so that they do not compete for the machine.
+        Parameters
+        ----------
+        task : callable
+            A function of its arguments alone, which returns numbers and arrays by name.
+        timed : bool, default False
+            Only a timed grid keeps its seconds. Its runs go one at a time, so that they do not compete for the machine.
+        **arguments
+            Those of the task.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each run, with its arguments and what the task returned.
         """
         return self.run(self.specs(task, None, **arguments), timed)
 
@@ -185,7 +249,21 @@ class Experiment:
     def save(
         self, name: str, figure: Figure, table: pd.DataFrame, title: str, caption: str, *runs: pd.DataFrame
     ) -> None:
-        """Write and show a figure. `table` holds its numbers, and `runs` are those it was made from."""
+        """Write a figure as PDF, PNG and CSV, and show it.
+
+        Parameters
+        ----------
+        name : str
+            One of this notebook's figures in paper.toml.
+        figure : matplotlib.figure.Figure
+            The figure.
+        table : pandas.DataFrame
+            Its numbers. The name of a column that depends on the clock must begin with "seconds".
+        title, caption : str
+            The words above and below it.
+        *runs : pandas.DataFrame
+            The runs that it was made from, whose data the caption then names.
+        """
         if name not in self.paper.experiments.get(self.name, ()):
             raise InputError(f"{FILE_NAME} lists no figure {name!r} for {self.name}. Add it under `experiments`.")
         data, out = _data_titles(runs), Path(self.options.out)
@@ -205,7 +283,15 @@ class Experiment:
         display(Image(out / f"{name}.png", width=800), Markdown(markdown(caption)))
 
     def judge(self, claim_id: str, *inputs: object) -> None:
-        """Apply the rule of a claim in the paper's claims file to the inputs, and record and show the verdict."""
+        """Apply the rule of a claim, and record and show the verdict.
+
+        Parameters
+        ----------
+        claim_id : str
+            The name of a function in the paper's file of claims.
+        *inputs : object
+            The arguments of that function.
+        """
         functions = self.paper.claim_functions
         if claim_id.upper() not in functions:
             known = ", ".join(functions) or f"none, since {FILE_NAME} names no file of `claims`"
