@@ -26,6 +26,7 @@ from replication.reports import Panel, intervals, lines
 
 experiment = NMFExperiment("nmf_contest")
 shared = pd.concat([experiment.compare_solvers(role) for role in tuning.RANKS], ignore_index=True)
+shared = shared[shared.solver.isin(tuning.KINDS)]
 table = rivals.changes(shared)
 measures = {"by_epochs": "iterations", "by_gradients": "passes", "seconds_equal": "time"}
 panels = [
@@ -50,7 +51,7 @@ experiment.save(
 # know how they compare with the best full-batch method, which is what `"auto"` runs.
 
 # %%
-parts = [shared[(shared["rank"] == 30) & shared.solver.isin(tuning.COMPARED)]]
+parts = [shared[shared["rank"] == 30]]
 for role in tuning.RANKS:
     parts.append(experiment.fits(role, 30, {"MU": nmf.MU()}, epochs=4 * experiment.epochs, timed=True))
     parts.append(
