@@ -16,7 +16,7 @@ each rule with its evidence.
 )
 
 #figure(
-  ruled((auto, 3fr, 2fr, auto), ("Id", "Claim", "Place in the source", "Verdict"), kinds.pairs().map(((kind, ids)) => (
+  ruled((auto, 3fr, 2.8fr, 1.4fr), ("Id", "Claim", "Place in the source", "Verdict"), kinds.pairs().map(((kind, ids)) => (
     table.cell(colspan: 4, emph(kind)),
     ids.map(id => (id, claim(id).claim, claim(id).at("source", default: ""), verdict(id))),
   ))),

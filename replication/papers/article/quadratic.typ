@@ -5,7 +5,7 @@
 Sha et al. @sha2007 minimise a convex $F(x) = 1/2 x^top A x + b^top x$ over $x >= 0$. With $A^+$ and $A^-$ the positive
 and negative parts of $A$, their update is
 $ x_i <- x_i (-b_i + sqrt(b_i^2 + 4 (A^+ x)_i (A^- x)_i)) / (2 (A^+ x)_i). $
-We know it through a blog post @post, which reports their theorems, shows one unseeded experiment and adds remarks of its
+We know it through a blog post in Chinese @post, which reports their theorems, shows one unseeded experiment and adds remarks of its
 own. The problems here are synthetic, and the sweeps are ours.
 
 Of #finding("Q1", "without a rise").what.split(", of ").last() problems of the post's kind, #estimate("Q1", "without a rise")

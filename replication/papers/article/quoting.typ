@@ -33,7 +33,10 @@
 #let margin(id) = claim(id).rule.match(regex("margin of ([\d.]+%)")).captures.first()
 #let percent(number, decimals: 1) = fixed(number, decimals) + "%"
 #let grouped(number) = str(number).rev().replace(regex("\d{3}\B"), digits => digits.text + ",").rev()
-#let so-many(part, total) = if part == 0 [none of the #total] else if part == total [all #total] else [#part of the #total]
+#let so-many(part, total) = {
+  if total == 2 { ([neither of the two], [one of the two], [both]).at(part) }
+  else if part == 0 [none of the #total] else if part == total [all #total] else [#part of the #total]
+}
 #let having(result, found) = so-many(found.filter(each => each.result == result).len(), found.len())
 
 // The numbers in a column of a table, without its empty cells.

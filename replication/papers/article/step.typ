@@ -23,7 +23,7 @@ would still differ at equal $eta$.
   #percent(largest-gap) from SMU at the same step. #given(gains.all(gain => gain > 0))[
     The curves part at long steps, where SMU's noise sets a floor under its error. At $eta = #longest$ the best of the
     others is ahead of it by #listed(gains.map(percent)) on the three data sets. But to get there SVRMU and SAGMU need
-    $alpha = #(3 * longest)$, which the multiplicative form does not allow.
+    $alpha = #calc.round(3 * longest, digits: 2)$, which the multiplicative form does not allow.
   ]
 
   #plot("nmf_step", from: own)
