@@ -11,11 +11,14 @@ FACTOR ?= 1.25
 ERROR_FACTOR ?= 1.01
 PAPERS ?= kasai2018 ang2019 brunet2004
 
-.PHONY: figures sensitivity step-and-scale further-papers leaderboard qp-leaderboard model-leaderboard test lint peers costs large million reading kernels
+.PHONY: figures real-data sensitivity step-and-scale further-papers leaderboard qp-leaderboard model-leaderboard test lint peers costs large million reading kernels
 .PHONY: first_call many_columns corpora published terms tuner pages history compare check-suite
 
 figures: .venv/.base
 	$(BIN)/replicate figures $(or $(ARGS),--jobs 2)
+
+real-data: .venv/.base
+	$(BIN)/replicate figures --faces olivetti --humidity china-cswd $(or $(ARGS),--out figures/real-data --jobs 2)
 
 pages: .venv/.base
 	$(BIN)/replicate pages --dir figures/real-data

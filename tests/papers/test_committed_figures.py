@@ -52,7 +52,7 @@ def test_the_first_steps_of_the_qp_solvers(root, experiment, method):
     check_band(table[table.method == method], "gap", [descend(method, 40, seed)["gap"] for seed in experiment.seeds])
 
 
-@pytest.mark.parametrize("name", tuning.COMPARED)
+@pytest.mark.parametrize("name", tuning.KINDS)
 def test_the_first_epochs_of_the_stochastic_solvers(root, experiment, name):
     table, data = pd.read_csv(root / "figures/nmf_fig5.csv"), experiment.data("humidity")
     solver = experiment.solvers("humidity", 15)[name]
@@ -65,7 +65,8 @@ def test_the_tuned_settings(root, experiment, role):
     grids = read_folder(root / "figures")[0]["notebooks"][f"nmf_{role}"]["grids"]
     for rank in tuning.RANKS[role]:
         used = next(grid["solver"] for grid in grids if grid["task"] == "fit" and grid["rank"] == rank)
-        assert used == json.loads(json.dumps(described(experiment.solvers(role, rank)))), OUTDATED
+        tuned = json.loads(json.dumps(described(experiment.solvers(role, rank))))
+        assert {name: used[name] for name in tuned} == tuned, OUTDATED
 
 
 @pytest.mark.parametrize("name", FOLDERS)

@@ -58,8 +58,10 @@ def test_the_article_follows_every_outcome(quick, replicate, outcome):
     (quick / "claims.json").write_text(json.dumps(claims), "utf-8")
     assert replicate("pages", "--dir", quick).code == 0
     words = " ".join(re.sub(r"<[^>]*>", "", (quick / "article.html").read_text("utf-8")).split())
-    assert f"finds {len(CLAIMS)} {claims[0]['verdict']}." in words and "Quick run" in words
-    assert ("The snapshot reading wins all 6 comparisons" in words) == (outcome == "wins")
+    verdict = "reproduced" if outcome == "wins" else "not supported by our reconstruction"
+    assert f"the lead at equal epochs is “{verdict}”" in words and "Quick run" in words
+    assert ("the table reading wins all 3 comparisons" in words) == (outcome == "wins")
+    assert ("whatever the switch gains can be had without it" in words) == (outcome != "wins")
 
 
 def test_two_fresh_runs_give_the_same_numbers(twins):
