@@ -17,14 +17,14 @@ from replication.nmf.solvers import TableSVPAGMU
 from replication.papers.shi2021.tasks import StochasticSolver, fit
 
 Kind = type[StochasticSolver]
-COMPARED: dict[str, Kind] = {
+TABLE_READING = "SVPAGMU, table"
+KINDS: dict[str, Kind] = {
     "SMU": nmf.SMU,
     "SVRMU": nmf.SVRMU,
     "SAGMU": nmf.SAGMU,
     "SVPAGMU": nmf.SVPAGMU,
+    TABLE_READING: TableSVPAGMU,
 }
-TABLE_READING = "SVPAGMU, table"
-KINDS = COMPARED | {TABLE_READING: TableSVPAGMU}
 PARENTS = {"SVPAGMU": "SVRMU", TABLE_READING: "SAGMU"}  # Each reading is this solver if θ = N.
 RANKS = {"faces": (30,), "humidity": (15, 30)}
 BATCH_SIZE, EPOCHS = 20, 50
