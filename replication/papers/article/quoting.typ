@@ -47,9 +47,9 @@
 #let own = further("step-and-scale")
 #let own-rows(name) = if own == none { () } else { rows(name, from: own) }
 
-// The runs of the variance-reduced methods at a short effective step. Each is compared with SMU at that step.
+// The stable settings of the variance-reduced methods. Each is compared with SMU at the same effective step.
 #let short-step = 0.35
-#let reduced = own-rows("nmf_step").filter(cell => cell.solver != "SMU")
+#let reduced = own-rows("nmf_step").filter(cell => cell.solver != "SMU" and cell.outcome != "unstable")
 #let at-short-steps = reduced.filter(cell => float(cell.step) <= short-step)
 #let largest-gap = calc.max(0, ..column(at-short-steps, "change").map(calc.abs))
 

@@ -16,14 +16,17 @@ would still differ at equal $eta$.
   #let longest = calc.max(..column(reduced, "step"))
   #let at-longest = reduced.filter(cell => float(cell.step) == longest)
   #let gains = data.map(title => -calc.min(0, ..column(at-longest.filter(cell => cell.data == title), "change")))
-  #let failures = reduced.filter(cell => cell.outcome == "unstable")
+  #let lowest(cells, title) = calc.min(..column(cells.filter(cell => cell.data == title), "error"))
+  #let plain = own-rows("nmf_step").filter(cell => cell.solver == "SMU")
+  #let gains-at-best = data.map(title => 100 * (1 - lowest(reduced, title) / lowest(plain, title)))
 
   @nmf_step tests this on #listed(data.map(short)), with no tuning. Against $alpha$ the curves fan out, and against
   $eta$ they fall together. Up to $eta = #short-step$, no stable run of a variance-reduced method ends more than
   #percent(largest-gap) from SMU at the same step. #given(gains.all(gain => gain > 0))[
     The curves part at long steps, where SMU's noise sets a floor under its error. At $eta = #longest$ the best of the
-    others is ahead of it by #listed(gains.map(percent)) on the three data sets. But to get there SVRMU and SAGMU need
-    $alpha = #calc.round(3 * longest, digits: 2)$, which the multiplicative form does not allow.
+    others is ahead of it by #listed(gains.map(percent)) on the three data sets. If SMU too may take its best step, the
+    lead shrinks to #listed(gains-at-best.map(percent)). That is what variance reduction is worth here, and it takes an
+    $alpha$ above 1 to collect it. Not every method bears such a step: a curve ends where a run became unstable.
   ]
 
   #plot("nmf_step", from: own)
