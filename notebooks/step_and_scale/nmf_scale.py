@@ -14,9 +14,10 @@
 # Stochastic methods are meant for large data, yet the paper's matrices have a few hundred columns. We cut from a
 # thousand to a million patches out of the faces, and give every solver the same passes over them, and the same seconds.
 #
-# Each solver is tuned for its error after those passes, on other seeds, and may take an α above 1. Up to 10,000 columns
-# the search covers all its settings and goes on until it has settled. Above that it starts from the settings for the
-# size before, and tries larger batches and a shorter step.
+# Each solver is tuned for its error after those passes, on other seeds, and may take an α above 1. At 1000 columns the
+# search covers all its settings and goes on until it has settled. Up to 100,000 it starts from the settings for the
+# size before, and tries larger batches and a shorter step. A million columns take the settings for 100,000. At every
+# size the batch is at least a thousandth of the columns.
 
 # %%
 import pandas as pd

@@ -22,13 +22,22 @@ TUNED: dict[str, Any] = {
 }
 # `auto` is HALS, which it first runs on samples of the columns if there are many.
 UNTUNED = {"MU": nmf.MU(), "HALS": nmf.HALS(mixed_precision=True), "auto": "auto"}
-MOST_SETTLED_COLUMNS = 10_000  # With more columns, a search that settles would take hours.
+# These limits keep the study within half an hour.
+MOST_SETTLED_COLUMNS, MOST_TUNED_COLUMNS, MOST_STEPS = 1000, 100_000, 1000
+
+
+def _within_most_steps(solver: Any, columns: int) -> Any:
+    if not hasattr(solver, "batch_size"):
+        return solver
+    return replace(solver, batch_size=max(solver.batch_size, columns // MOST_STEPS))
 
 
 def _ladders(solver: Any, columns: int) -> dict[str, Ladder]:
     """All of a solver's own ranges. For many columns, only larger batches and a shorter step than it has."""
     if columns <= MOST_SETTLED_COLUMNS:
         return {name: ladder(given, widens=True) for name, given in solver.search_ranges.items()}
+    if columns > MOST_TUNED_COLUMNS:
+        return {}
     multiples = {"batch_size": (1, 3, 10), "step_ratio": (1, 0.5)}
     return {
         name: ladder([multiple * getattr(solver, name) for multiple in own])
@@ -58,6 +67,7 @@ def tuned(
 
     best, by_size = dict(TUNED), {}
     for columns in sizes:
+        best = {name: _within_most_steps(solver, columns) for name, solver in best.items()}
         searches = {
             name: Search(
                 ladders,
