@@ -16,8 +16,8 @@
 #
 # Each solver is tuned for its error after those passes, on other seeds, and may take an α above 1. At 1000 columns the
 # search covers all its settings and goes on until it has settled. Up to 100,000 it starts from the settings for the
-# size before, and tries larger batches and a shorter step. A million columns take the settings for 100,000. At every
-# size the batch is at least a thousandth of the columns.
+# size before, and tries larger batches and a shorter step. A million columns take those for 100,000, with ten times the
+# batch. At every size the batch is at least a thousandth of the columns.
 
 # %%
 import pandas as pd

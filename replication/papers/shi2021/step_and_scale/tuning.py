@@ -26,9 +26,12 @@ UNTUNED = {"MU": nmf.MU(), "HALS": nmf.HALS(mixed_precision=True), "auto": "auto
 MOST_SETTLED_COLUMNS, MOST_TUNED_COLUMNS, MOST_STEPS = 1000, 100_000, 1000
 
 
-def _within_most_steps(solver: Any, columns: int) -> Any:
+def _carried_over(solver: Any, columns: int) -> Any:
+    """The solver of the size before, with a batch that suits this size."""
     if not hasattr(solver, "batch_size"):
         return solver
+    if columns > MOST_TUNED_COLUMNS:  # There is no search, so an epoch keeps its number of steps.
+        return replace(solver, batch_size=solver.batch_size * columns // MOST_TUNED_COLUMNS)
     return replace(solver, batch_size=max(solver.batch_size, columns // MOST_STEPS))
 
 
@@ -67,7 +70,7 @@ def tuned(
 
     best, by_size = dict(TUNED), {}
     for columns in sizes:
-        best = {name: _within_most_steps(solver, columns) for name, solver in best.items()}
+        best = {name: _carried_over(solver, columns) for name, solver in best.items()}
         searches = {
             name: Search(
                 ladders,
