@@ -126,8 +126,8 @@ The comparison rests on a budget, a batch size and a number of updates of $h$ th
 changes them one at a time, without tuning again. Its rows share their seeds and most of their settings, so they should
 be read as a map and not counted as votes. With the source's single column in a step, #failing(single) pairs of a method and
 a data set are unstable. #given(shortened != ())[
-  That is a matter of the step: with $alpha$ divided by the former batch size, which we tried on the smallest data set,
-  #failing(shortened) methods are.
+  That is largely a matter of the step. With $alpha$ divided by the former batch size, which we tried on the smallest data
+  set, we see a failure in #failing(shortened) methods.
 ]
 #if face-errors("main") != () and face-errors("h_repeats") != () [
   #let lowest = calc.min(..face-errors("main"))
@@ -138,7 +138,12 @@ a data set are unstable. #given(shortened != ())[
     #percent(gain), whereas the five methods span #percent(spread).
   ]
 ]
-#claim("N2").remarks.filter(remark => "settings drawn" in remark).join(" ")
+#let draws = claim("N2").remarks.map(remark => remark.match(regex("(\d+) of (\d+) settings drawn"))).filter(each => each != none)
+#if draws != () [
+  We also drew settings of both readings at random from the tuner's ranges. On the faces,
+  #so-many(..range(2).map(position => draws.map(each => int(each.captures.at(position))).sum())) beat all three tuned
+  rivals by the margin.
+]
 
 #plot("nmf_sensitivity", width: 96%)
 
