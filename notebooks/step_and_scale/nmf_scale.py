@@ -45,7 +45,7 @@ runs = pd.concat(
 table = bands(runs, ["solver", "columns"], "error").merge(bands(runs, ["solver", "columns"], "seconds_error"))
 panels = [
     Panel("columns", "error", f"After {passes} passes", log="x"),
-    Panel("columns", "seconds_error", f"After {microseconds} µs for each column", log="x", axes={"ylabel": ""}),
+    Panel("columns", "seconds_error", f"After {microseconds} µs for each column", log="xy", axes={"ylabel": ""}),
 ]
 experiment.save(
     "nmf_scale",
@@ -53,7 +53,8 @@ experiment.save(
     table,
     f"The error by the number of columns, on {patch_runs.SIDE}×{patch_runs.SIDE} patches, K = {patch_runs.RANK}",
     f"Median and range over {len(experiment.seeds)} seeds, after the last epoch that ends within the budget. A "
-    "snapshot costs a pass. The solvers were tuned for the passes, and the times are those of one thread.",
+    "snapshot costs a pass. The solvers were tuned for the passes, and the times are those of one thread. One that ends "
+    "no epoch in time keeps the error of its start, and one with a failed run has no mark in (A).",
     runs,
 )
 

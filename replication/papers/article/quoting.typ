@@ -61,7 +61,8 @@
 }
 #let best-stochastic(size, ..measure) = calc.min(..(rivals + readings.keys()).map(name => scale-error(name, size, ..measure)))
 #let auto-leads-in-time = sizes != () and sizes.all(
-  size => scale-error("auto", size, measure: "seconds_error") < best-stochastic(size, measure: "seconds_error"),
+  size => scale-error("auto", size, measure: "seconds_error")
+    < calc.min(best-stochastic(size), best-stochastic(size, measure: "seconds_error")),
 )
 
 // ---- The numbers that others printed
