@@ -6,8 +6,8 @@
   title: "What variance reduction and sampling buy in multiplicative updates: a replication",
   abstract: [
     Stochastic multiplicative updates promise to make nonnegative matrix factorization (NMF) cheap on large data, and
-    variance reduction promises to make them accurate. We implement four such methods, tune each until its search has
-    settled, and compare them from shared starts. All four take one step whose length is $alpha \/ (2 c + 1)$, where
+    variance reduction promises to make them accurate. We implement four such methods and compare them from shared
+    starts. All four take the same kind of step, whose effective length is $alpha \/ (2 c + 1)$, where
     $alpha$ is the nominal step and $c$ is the weight of the variance-reducing terms.
     #if own != none [
       Up to an effective step of #short-step, the stable runs of the variance-reduced methods end within
