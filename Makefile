@@ -18,7 +18,7 @@ figures: .venv/.base
 	$(BIN)/replicate figures $(or $(ARGS),--jobs 2)
 
 real-data: .venv/.base
-	$(BIN)/replicate figures --faces olivetti --humidity china-cswd $(or $(ARGS),--out figures/real-data --jobs 2)
+	$(BIN)/replicate figures --humidity china-cswd $(or $(ARGS),--out figures/real-data --jobs 2)
 
 pages: .venv/.base
 	$(BIN)/replicate pages --dir figures/real-data

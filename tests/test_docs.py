@@ -141,6 +141,6 @@ def test_links_to_headings(root):
             assert anchor in anchors(page.parent / name if name else page), f"{page.name}: {name}#{anchor}"
 
 
-def test_the_readme_shows_the_committed_leaderboard(root):
+def test_the_readme_shows_the_top_of_the_committed_leaderboard(root):
     rows = re.findall(r"^\|.*\n", (root / "figures/leaderboard/summary.md").read_text("utf-8"), re.M)
-    assert len(rows) > 2 and "".join(rows) in (root / "README.md").read_text("utf-8")
+    assert len(rows) > 7 and "".join(rows[:7]) in (root / "README.md").read_text("utf-8")

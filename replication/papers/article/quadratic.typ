@@ -16,15 +16,16 @@ That takes #estimate("Q2", "Steps") steps in the geometric mean. After the 100 s
 #let steps(matrix, gap) = findings("Q5", "Steps of MU", matrix, "to " + gap)
 #let ratios(matrix, gap) = listed(steps(matrix, gap).map(each => signed(each.value).split(regex(" \[|; ")).first()))
 #let orders = steps("nonnegative", "0.01").map(each => each.what.match(regex("n = (\d+)")).captures.first())
-#let (rough, fine) = ("0.01", "1e-06").map(gap => steps("nonnegative", gap).map(each => each.estimate))
+#let (rough, fine) = ("0.01", "1e-06").map(gap => steps("nonnegative", gap).first().estimate)
+#let all-missed = steps("nonnegative", "1e-06").last().value.contains(regex("^1× \[1×, 1×\]; runs that missed"))
 
 The post, and not the paper, says that multiplicative updates are far quicker than additive ones when the solution is
 sparse (Q5). The answer depends on the accuracy that is asked (@qp_accuracy). For a nonnegative $A$ of the orders
 #listed(orders), the update needs #ratios("nonnegative", "0.01") the steps of a tuned projected gradient to reach a gap of
-$10^(-2)$, and #ratios("nonnegative", "1e-06") to reach $10^(-6)$. A run that misses counts as the limit of steps.
-#given(none not in rough + fine and rough.zip(fine).all(((early, late)) => early < 1 and late > 1))[
-  So the update is quicker to the first digits, and slower to the rest.
-]
+$10^(-2)$. To reach $10^(-6)$ at the smaller order it needs #estimate("Q5", "Steps of MU", "nonnegative", "to 1e-06") as many,
+where a run that misses counts as the limit of steps.
+#given(all-missed)[At the larger order neither method gets that far.]
+#given(none not in (rough, fine) and rough < 1 and fine > 1)[So the update is quicker to the first digits, and not to the rest.]
 If $A$ has entries of both signs, the ratios are #ratios("mixed signs", "0.01") already at the rough gap.
 
 #plot("qp_accuracy", width: 88%)

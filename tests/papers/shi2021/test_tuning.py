@@ -43,7 +43,6 @@ def test_edges_are_named():
     ("role", "name", "file"),
     [
         ("faces", "orl", None),
-        ("faces", "olivetti", "olivettifaces.mat"),
         ("humidity", "humidity-synthetic", None),
         ("humidity", "china-cswd", "china_cswd_rh.csv"),
     ],
@@ -55,4 +54,5 @@ def test_the_named_data_sets_are_tuned_in_full(role, name, file, data_file, monk
     for rank in tuning.RANKS[role]:
         entries = tuned.matching(data.sha256, rank)
         assert {entry["solver"] for entry in entries} == set(tuning.KINDS)
+        assert all(entry["settled"] for entry in entries)
         assert all(entry["rise"] <= tuning.LARGEST_RISE and entry["settings"]["decay"] < 1 for entry in entries)
