@@ -111,6 +111,10 @@ and the best fixed $theta$ in #having("wins", controls.at(2)).
 #given((controls.at(1) + controls.at(2)).all(each => each.result != "wins"))[
   So whatever the switch gains can be had without it, by a longer step.
 ]
+#let shares = claim("N10").remarks.map(remark => remark.match(regex("(\d+)% of the steps"))).filter(each => each != none)
+#given(shares != () and shares.all(each => calc.abs(int(each.captures.first()) - 50) >= 45))[
+  The tuner agrees: in each case it chose an $epsilon$ with which nearly all steps take the same $theta$.
+]
 
 #plot("nmf_theta", width: 88%)
 
