@@ -53,8 +53,8 @@ experiment.save(
     table,
     f"The error by the number of columns, on {patch_runs.SIDE}×{patch_runs.SIDE} patches, K = {patch_runs.RANK}",
     f"Median and range over {len(experiment.seeds)} seeds, after the last epoch that ends within the budget. A "
-    "snapshot costs a pass. The solvers were tuned for the passes, and the times are those of one thread. One that ends "
-    "no epoch in time keeps the error of its start, and one with a failed run has no mark in (A).",
+    "snapshot costs a pass. The solvers were tuned for the passes, and the times are those of one thread. One that "
+    "ends no epoch in time keeps the error of its start, and one with a failed run has no mark in (A).",
     runs,
 )
 
