@@ -53,6 +53,8 @@ def test_our_solvers_still_give_the_committed_errors(root, tmp_path, data_file, 
         if entry["use"] not in {*peers.NMF_PEERS, *peers.QP_PEERS, *peers.CLUSTERERS} and name in (names or [name])
     }
     study |= {"seeds": 1, "budget": {budget: study["budget"][budget]}, "data": {data: study["data"][data]}}
+    if "metrics" in study:  # Only one data set, which no part has, holds the true components.
+        study["metrics"] = [name for name in study["metrics"] if name != "spectral_angle"]
     lines = [f"{key} = {as_toml(value)}" for key, value in (study | {"solver": solvers}).items() if key != "tuning"]
     (tmp_path / "part.toml").write_text("\n".join(lines), "utf-8")
     today = experiments.run(tmp_path / "part.toml", out=tmp_path / "out").runs.set_index("solver").error
