@@ -37,9 +37,9 @@ def test_a_leaderboard_was_made_by_today_s_study_file(root, board):
 
 
 @pytest.mark.parametrize(("board", "data", "file", "names"), PARTS)
-def test_our_solvers_still_give_the_committed_errors(root, tmp_path, data_file, board, data, file, names):
+def test_our_solvers_still_give_the_committed_errors(root, tmp_path, data_file, monkeypatch, board, data, file, names):
     if file:
-        data_file(file)
+        monkeypatch.setenv("REPLICATION_DATA", str(data_file(file).parent))
     study, folder = study_of(root, board), root / "figures" / board
     committed = pd.read_csv(folder / "runs.csv").query("data == @data and seed == 0 and budget != 'seconds'")
     problem, budget = committed.problem.iloc[0], committed.budget.iloc[0]
