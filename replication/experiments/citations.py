@@ -91,7 +91,7 @@ def keys_by_kind() -> dict[str, Keys]:
         "Terms": {name: (term.citation or PROJECT,) for name, term in TERMS.items()},
         "Starts": STARTS,
         "Other methods": METHODS,
-        "Papers": {folder.name: (Paper.read(folder).citation,) for folder in folders},
+        "Papers": {folder.name: _sources(Paper.read(folder)) for folder in folders},
         "Data sets": data | dict.fromkeys([*qp_problems.FAMILIES, *qp_problems.SPARSE_FAMILIES], (PROJECT,)),
     }
 
@@ -115,3 +115,8 @@ def for_names(*names: str) -> str:
 
 def _declared(name: str) -> list[Traits]:
     return [traits(family[name]()) for family in FAMILIES if name in family]
+
+
+def _sources(paper: Paper) -> tuple[str, ...]:
+    """The paper itself, and whatever else its own references.bib holds."""
+    return tuple(dict.fromkeys([paper.citation, *chain(*map(bibtex.read, paper.references))]))

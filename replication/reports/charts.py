@@ -52,8 +52,8 @@ class Panel:
     Examples
     --------
     >>> from replication.reports import Panel
-    >>> Panel("iteration", "error", "Faces", where={"data": "orl"}, log="y").title
-    'Faces'
+    >>> Panel("iteration", "error", "Spectra", where={"data": "spectra"}, log="y").title
+    'Spectra'
     """
 
     x: str
@@ -300,7 +300,7 @@ def outcomes(table: pd.DataFrame, panels: Sequence[Panel], row_height: float = 0
     --------
     >>> import pandas as pd
     >>> from replication.reports import Panel, outcomes
-    >>> table = pd.DataFrame([{"solver": "mu", "data": "orl", "outcome": "loses", "text": "+2%"}])
+    >>> table = pd.DataFrame([{"solver": "mu", "data": "spectra", "outcome": "loses", "text": "+2%"}])
     >>> outcomes(table, [Panel("solver", "data")]).axes[0].texts[0].get_text()
     '+2%'
     """

@@ -74,11 +74,13 @@ class Experiment:
 
     Examples
     --------
+    >>> from pathlib import Path
     >>> from replication.experiments import Experiment
-    >>> from replication.papers import sha2007
-    >>> experiment = Experiment("qp_uses", sha2007.FOLDER)
-    >>> experiment.seeds, experiment.data("faces").title
-    (range(0, 10), 'orl (real, 4096×400)')
+    >>> lines = ['title = "My paper"', "seeds = 3", "[experiments]", 'errors = ["figure_1"]']
+    >>> _ = Path("paper.toml").write_text("\\n".join(lines))
+    >>> experiment = Experiment("errors")
+    >>> experiment.seeds, experiment.size(full=1000, quick=10)
+    (range(0, 3), 1000)
     """
 
     def __init__(self, name: str, paper: str | os.PathLike[str] = ".", options: Options | None = None) -> None:
