@@ -1,17 +1,18 @@
 """The gain of the head start on corpora that its constants were not chosen on.
 
-The documents are the functions of installed libraries, so nothing is downloaded. Both solvers work in float32 on one
+The documents are the docstrings of installed libraries, so nothing is downloaded. Both solvers work in float32 on one
 thread, and the target is within 0.1% of the median error that plain HALS has after 60 epochs.
 """
 
 import ast
-import sysconfig
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 
+import matplotlib
 import numpy as np
 import pandas as pd
-import scipy
+import sklearn
 from sklearn.feature_extraction.text import CountVectorizer
 from threadpoolctl import threadpool_limits
 
@@ -21,22 +22,20 @@ from replication.datasets import Dataset
 from replication.datasets.preparing import normalised
 from replication.experiments.runs.stopwatch import timed
 
-SEEDS, EPOCHS, RANK = range(9), 60, 20
+SEEDS, EPOCHS, RANK = range(41), 60, 20
 SOLVERS = {"Head start": nmf.HALS(mixed_precision=True), "None": nmf.HALS()}
 
 
-def functions(folder: Path, pattern: str) -> list[ast.FunctionDef]:
-    trees = (ast.parse(path.read_bytes()) for path in sorted(folder.glob(pattern)) if "tests" not in path.parts)
-    return [node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
+def docstrings(library: ModuleType) -> list[str]:
+    paths = sorted(Path(str(library.__file__)).parent.glob("**/*.py"))
+    trees = (ast.parse(path.read_bytes()) for path in paths if "tests" not in path.parts)
+    functions = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.FunctionDef))
+    return [text for each in functions if (text := ast.get_docstring(each))]
 
 
 def corpora() -> list[Dataset]:
-    of_scipy, of_pandas = (functions(Path(library.__file__).parent, "**/*.py") for library in (scipy, pd))
-    texts = {
-        "SciPy's docstrings": [text for each in of_scipy if (text := ast.get_docstring(each))],
-        "pandas' docstrings": [text for each in of_pandas if (text := ast.get_docstring(each))],
-        "Python's own functions": map(ast.unparse, functions(Path(sysconfig.get_path("stdlib")), "*.py")),
-    }
+    libraries = {"NumPy": np, "scikit-learn": sklearn, "Matplotlib": matplotlib}
+    texts = {f"{name}'s docstrings": docstrings(library) for name, library in libraries.items()}
     words = CountVectorizer(stop_words="english", token_pattern="[a-z]{3,}", min_df=2, dtype=float)
     counts = [Dataset(name, words.fit_transform(documents).T.tocsr()) for name, documents in texts.items()]
     return counts + [Dataset(f"{each.name}, tf-idf", normalised(each, ["tfidf", "l2"]).matrix) for each in counts]

@@ -24,7 +24,7 @@ LAYOUTS = {
 def corpus():
     """Each document draws its words from one topic, in which their frequencies fall off as a power of their place."""
     rng, (words, documents), total = np.random.default_rng(0), (4000, 900), 60_000
-    columns, frequencies = rng.integers(documents, size=total), 1 / np.arange(10, words + 10)
+    columns, frequencies = rng.integers(documents, size=total), 1 / np.arange(4, words + 4)
     orders = np.array([rng.permutation(words) for _ in range(RANK)])
     rows = orders[columns % RANK, rng.choice(words, total, p=frequencies / frequencies.sum())]
     return sparse.csr_array((np.ones(total), (rows, columns)), (words, documents))
@@ -45,6 +45,16 @@ def test_even_weights_a_huge_line_and_high_ranks_have_no_heavy_part(corpus):
     )
     assert heavy_part(as_data_matrix(corpus.sign()), RANK) is None
     assert heavy_part(as_data_matrix(corpus), 200) is None
+
+
+def test_weights_that_are_spread_over_many_lines_have_no_heavy_part(corpus, monkeypatch):
+    """The common words still hold much of the weight, but none stands out among them, as under tf-idf."""
+    norms = np.sqrt(corpus.power(2).sum(axis=1))
+    cap = np.sort(norms)[-60]
+    evened = as_data_matrix(sparse.csr_array(sparse.diags_array(cap / np.maximum(norms, cap)) @ corpus))
+    assert heavy_part(evened, RANK) is None
+    monkeypatch.setattr("replication.nmf.solvers.heavy_part.LEAST_IN_TEN_LINES", 0)
+    assert heavy_part(evened, RANK) is not None
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

@@ -13,6 +13,8 @@ from replication.matrices.stores import LocalStore
 
 COST_SHARE = 0.2  # The part's lines make up this share of what all the lines cost in an epoch.
 LEAST_WEIGHT = 0.4  # They must hold this share of ‖V‖².
+# The ten heaviest lines must hold this share of ‖V‖². Where tf-idf has evened the weights out, the part misleads.
+LEAST_IN_TEN_LINES = 0.05
 MOST_IN_SINGLE_LINES = 0.4  # If K lines hold more of ‖V‖², a fit of the part tends to end in a worse minimum.
 LINES_PER_COMPONENT = 10  # With fewer lines, a component would fit a few of them and nothing else.
 
@@ -40,14 +42,15 @@ def heavy_part(matrix: DataMatrix, rank: int) -> HeavyPart | None:
     is_of_rows, lines = V.shape[0] >= V.shape[1], max(V.shape)
     squares = type(V)((np.square(V.data, dtype=float), V.indices, V.indptr), V.shape)
     weights = (squares if is_of_rows else squares.T) @ np.ones(min(V.shape))
+    heaviest_first = np.sort(weights)[::-1] / matrix.norm**2
+    if heaviest_first[:10].sum() < LEAST_IN_TEN_LINES or heaviest_first[:rank].sum() > MOST_IN_SINGLE_LINES:
+        return None
     counts = np.diff(V.indptr) if is_of_rows == (V.format == "csr") else np.bincount(V.indices, minlength=lines)
     costs = counts + 2 * LINE_COST
     order = np.argsort(-weights / costs, kind="stable")
     kept = np.sort(order[: np.searchsorted(np.cumsum(costs[order]), COST_SHARE * costs.sum())])
     weight = weights[kept].sum()
     if len(kept) < LINES_PER_COMPONENT * rank or weight < LEAST_WEIGHT * matrix.norm**2:
-        return None
-    if np.sort(weights[kept])[-rank:].sum() > MOST_IN_SINGLE_LINES * matrix.norm**2:
         return None
     part = V[kept] if is_of_rows else V[:, kept]
     store, nonzero = LocalStore(InMemory(part)), int(np.count_nonzero(part.data))
