@@ -58,7 +58,7 @@ experiment.judge("N3", compared)
 # are new: with those of Fig. 2, the stored runs at K = 30 would be reused, and not timed beside the others.
 
 # %%
-svpagmu, seeds = {"SVPAGMU": experiment.solvers("faces", 30)["SVPAGMU"]}, range(experiment.size(5, 2))
+svpagmu, seeds = {"SVPAGMU": experiment.solvers("faces", 30)["SVPAGMU"]}, range(experiment.size(4, 2))
 runs = experiment.fits("faces", [20, 30, 40, 50], svpagmu, seed=[len(experiment.seeds) + s for s in seeds], timed=True)
 table = bands(runs.assign(K="K = " + runs["rank"].astype(str)), ["K"], "error", "seconds")
 last = ", ".join(f"{error:.4f}" for error in runs.groupby("rank").final.median())

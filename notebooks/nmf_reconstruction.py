@@ -15,8 +15,8 @@
 # lengthens the step by 3/(2c + 1), which a larger α would do as well. And one fixed θ might be as good as two.
 #
 # So we set each of our readings against the solver that it becomes at θ = N: SVRMU for the snapshot, and SAGMU for the
-# table. Beside it go that solver at the same effective step, and a grid of fixed θ. The faces cost ten times as much as
-# humidity, so they get half the seeds.
+# table. Beside it go that solver at the same effective step, and a grid of fixed θ. The faces cost six times as much as
+# humidity, so they get fewer seeds.
 
 # %%
 from dataclasses import replace
@@ -28,7 +28,7 @@ from replication.papers.shi2021.experiment import NMFExperiment
 from replication.reports import Panel, intervals, outcomes
 
 experiment = NMFExperiment("nmf_reconstruction")
-seeds = {"faces": experiment.seeds[:5], "humidity": experiment.seeds}
+seeds = {"faces": experiment.seeds[:4], "humidity": experiment.seeds}
 runs = pd.concat([controls.runs_of(experiment, role, 30, own) for role, own in seeds.items()], ignore_index=True)
 tables, panels = [], []
 for (reading, data), group in runs.sort_values("reading", kind="stable").groupby(["reading", "data"], sort=False):

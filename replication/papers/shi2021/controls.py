@@ -9,7 +9,7 @@ from replication.papers.shi2021.tasks import Reading
 from replication.papers.shi2021.tuning import PARENTS, TABLE_READING
 
 # The snapshot reading blows up at a weight that the table reading bears, so its grid is shorter and finer.
-WEIGHTS = {"SVPAGMU": [c / 100 for c in range(60, 101, 5)], TABLE_READING: [c / 10 for c in range(1, 11)]}
+WEIGHTS = {"SVPAGMU": [0.6, 0.7, 0.8, 0.9, 1.0], TABLE_READING: [0.2, 0.4, 0.6, 0.8, 1.0]}
 SWITCHED, PARENT, SAME_STEP, FIXED = "switched", "parent", "same step", "fixed"
 
 
@@ -25,7 +25,7 @@ def runs_of(experiment: NMFExperiment, role: str, rank: int, seeds: range) -> pd
         # The parent's effective step is α/3, and the reading's is α times its `unit_step`.
         alpha = round(3 * reading.step_ratio * float(switches.unit_step[name]), 3)
         same_step = replace(tuned[parent], step_ratio=alpha, decay=reading.decay)
-        weights = sorted({*WEIGHTS[name][:: experiment.size(1, 4)], reading.theta_min, reading.theta_max})
+        weights = sorted({*WEIGHTS[name][:: experiment.size(1, 2)], reading.theta_min, reading.theta_max})
         variants: dict[str, dict[str, object]] = {
             PARENT: {parent: tuned[parent]},
             SWITCHED: {f"switched, {reading.theta_min:g} or {reading.theta_max:g}": reading},
