@@ -85,7 +85,7 @@ def k2(demo: pd.DataFrame, tuned: pd.DataFrame) -> list[Finding]:
     "For the accelerated form it is SMU with ten updates of h, after the same tuning.",
     figure="kasai_controls",
     deviations="The wording is ours, and is our reading of the abstract, which names variance reduction as what the "
-    "paper adds. The setting is that of K1. The controls and the tuning are ours: eight trials for each solver on one "
+    "paper adds. The setting is that of K1. The controls and the tuning are ours: each search settles on one "
     "other seed. A step ratio above 1 is our extension of the published rule.",
     caveat=CAVEAT,
 )

@@ -68,8 +68,8 @@ experiment.save(
 # ## The dull explanations
 #
 # SVRMU differs from SMU in more than its variance. At α = 1 its step is about a third as long, and its accelerated form
-# also works harder on h. So we give SMU the shorter step, and then the repeated updates. We also tune α for all four,
-# with the same trials on another seed.
+# also works harder on h. So we give SMU the shorter step, and then the repeated updates. We also tune α and its decay
+# for all four, on another seed, until each search has settled.
 
 # %%
 shorter = {"SMU, α = 1/3": replace(tasks.SOLVERS["SMU"], step_ratio=1 / 3)}
