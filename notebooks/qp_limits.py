@@ -20,8 +20,6 @@
 # problems, and record the gap that is left and how often F goes up.
 
 # %%
-from itertools import product
-
 import numpy as np
 import pandas as pd
 
@@ -94,10 +92,9 @@ experiment.save(
 
 # %%
 found, sparsest = [], min(qp_problems.SHARES)
-seeds_by_size = {40: experiment.seeds, experiment.size(400, 80): experiment.seeds[:5]}
-for matrix, (n, seeds) in product(qp_problems.SIGNS, seeds_by_size.items()):
-    larger = setting | {"family": f"{matrix} {sparsest}", "n": [n]}
-    runs = experiment.grid(qp.steps_to_target, method=["MU", "PGD", "EG"], **larger, seed=seeds)
+for matrix in qp_problems.SIGNS:
+    larger = setting | {"family": f"{matrix} {sparsest}", "n": experiment.size([40, 400], [40, 80])}
+    runs = experiment.grid(qp.steps_to_target, method=["MU", "PGD", "EG"], **larger, seed=experiment.seeds)
     found.append(runs.assign(matrix=matrix, gap=[qp.GAPS] * len(runs)).explode(["gap", "steps_by_gap"]))
 by_gap = pd.concat(found, ignore_index=True).infer_objects()
 by_gap = by_gap.assign(steps=by_gap.steps_by_gap.clip(1, limit), reached=np.isfinite(by_gap.steps_by_gap))
@@ -113,9 +110,8 @@ experiment.save(
     lines(table, panels, "method"),
     table,
     "Multiplicative and additive updates by the accuracy that is asked",
-    f"Median and range over {' and '.join(f'{len(seeds)} problems of n = {n}' for n, seeds in seeds_by_size.items())}, "
-    f"in which {sparsest:.0%} of the solution is nonzero. A run that misses a gap counts as the limit of "
-    f"{limit} steps.",
+    f"Median and range over {len(experiment.seeds)} problems, in which {sparsest:.0%} of the solution is nonzero. "
+    f"A run that misses a gap counts as the limit of {limit} steps.",
     by_gap,
 )
 experiment.judge("Q5", by_gap, counts[counts.nonzero == counts.nonzero.max()])
