@@ -82,13 +82,21 @@ def _imported_names(module: str, source: Source) -> tuple[str, ...]:
     except (SyntaxError, ValueError):  # Importing the module will report the mistake.
         return ()
     names, package = [], module if source.is_package else module.rpartition(".")[0]
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.level <= (package.count(".") + 1 if package else 0):
             base = resolve_name("." * node.level + (node.module or ""), package)
             names += [f"{base}.{alias.name}" for alias in node.names]
     return tuple(names)
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """This node and the statements within it. Expressions, which are most of a tree, hold no statement."""
+    yield node
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield from _statements(child)
 
 
 @cache
@@ -130,7 +138,7 @@ def own_code(names: Iterable[str]) -> list[str]:
 def _meaning(text: bytes) -> str:
     """The syntax tree without its docstrings, as text."""
     tree = ast.parse(text)
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
             node.body = [each for each in node.body if not _is_docstring(each)]
     return ast.dump(tree)

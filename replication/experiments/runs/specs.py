@@ -37,8 +37,13 @@ class Call:
     """The user's code that the arguments name, by those keys."""
     own_modules: tuple[str, ...]
     own_hash: str
+    package_hash: str
     user_code: UserCode | None
     """The user's code in which the task, or the class of an argument, is defined."""
+
+    def is_for_this_code(self) -> bool:
+        """Whether this process would run the code that the key describes. Equal files spare it a second of parsing."""
+        return self.package_hash == package_hash() or self.own_hash == own_hash(self.own_modules)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +68,7 @@ class Spec:
         own = tuple(sorted(name for name in pickler.modules if name.partition(".")[0] == "replication"))
         foreign = sorted(pickler.modules.difference(own))
         user_code = _user_code(tuple((name, sys.modules[name]) for name in foreign)) if foreign else None
-        return Call(buffer.getvalue(), pickler.code, own, own_hash(own), user_code), pickler.data
+        return Call(buffer.getvalue(), pickler.code, own, own_hash(own), package_hash(), user_code), pickler.data
 
     @cached_property
     def key(self) -> str:
@@ -142,7 +147,18 @@ def data_key(data: Dataset) -> str:
 @cache
 def own_hash(modules: tuple[str, ...]) -> str:
     """A hash of these modules of ours and of all that they use, with the versions of the numerical libraries."""
-    digest = hashlib.sha256("\n".join(imports.own_code(modules)).encode()).hexdigest()
+    return _with_versions("\n".join(imports.own_code(modules)).encode())
+
+
+@cache
+def package_hash() -> str:
+    """A hash of all our files as they are written, with the versions of Python and of the numerical libraries."""
+    texts = [file.read_bytes() for file in sorted(imports.PACKAGE.rglob("*.py"))]
+    return _with_versions(b"\0".join([sys.version.encode(), *texts]))
+
+
+def _with_versions(code: bytes) -> str:
+    digest = hashlib.sha256(code).hexdigest()
     return "/".join([digest[:16], *(metadata.version(name) for name in ("numpy", "scipy", "numba"))])
 
 

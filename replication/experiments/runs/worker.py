@@ -23,7 +23,7 @@ from replication.core.errors import InputError, MissingExtra
 from replication.core.warnings import collected
 from replication.experiments.runs import user_code
 from replication.experiments.runs.loading import explain
-from replication.experiments.runs.specs import Call, Result, own_hash
+from replication.experiments.runs.specs import Call, Result
 from replication.experiments.runs.store import FURTHER_FILES
 
 RUNNING, COMPILING, OTHER_CODE = "running", "compiling", "other code"
@@ -87,7 +87,7 @@ def _run(call: Call, data: Mapping[str, object], watch: _CompilationWatch) -> Re
 
 
 def _answer(call: Call, data: Mapping[str, object], watch: _CompilationWatch) -> Result | str:
-    if own_hash(call.own_modules) != call.own_hash:
+    if not call.is_for_this_code():
         return OTHER_CODE
     try:
         with collected() as warnings:

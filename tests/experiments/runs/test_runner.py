@@ -222,11 +222,22 @@ def test_an_unreachable_scheduler(monkeypatch):
             executors.executor(scheduler=f"127.0.0.1:{ours.getsockname()[1]}")
 
 
-def test_a_worker_with_other_code_is_refused():
+def test_a_worker_is_refused_only_if_the_code_of_the_run_differs():
     process, (call, data) = WorkerProcess(), SPECS[0].packed
+    assert "error" in process.run(replace(call, package_hash="another comment"), data, time_limit=60)
     with pytest.raises(ClusterError, match="other code"):
-        process.run(replace(call, own_hash="older"), data, time_limit=60)
+        process.run(replace(call, own_hash="older", package_hash="older"), data, time_limit=60)
     process.stop()
+
+
+def test_the_hash_of_the_package_covers_files_in_any_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(specs.imports, "PACKAGE", tmp_path)
+    (file := tmp_path / "nmf" / "solvers" / "rule.py").parent.mkdir(parents=True)
+    hashes = set()
+    for text in ("STEP = 1", "STEP = 2", "STEP = 1"):
+        file.write_text(text, "utf-8")
+        hashes.add(specs.package_hash.__wrapped__())
+    assert len(hashes) == 2
 
 
 def test_without_dask_the_install_command_is_named(monkeypatch):
