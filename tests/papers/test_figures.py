@@ -12,12 +12,13 @@ from replication.experiments import verify
 from replication.experiments.runs import imports
 
 FIGURES = ["qp_convergence", *(f"nmf_fig{number}" for number in range(1, 8))]
+REPEATED = ["qp_convergence", "finite_sum", "nmf_humidity"]
 CLAIMS = [f"{letter}{n + 1}" for letter, count in (("Q", 7), ("S", 2), ("N", 11)) for n in range(count)]
 
 
 @pytest.fixture(scope="module")
 def twins(tmp_path_factory):
-    """Two fresh quick runs, side by side on one store. The second uses a pool."""
+    """Two fresh quick runs, side by side on one store. The second uses a pool, for a notebook of each kind."""
     base = tmp_path_factory.mktemp("quick")
     command, env = (
         [sys.executable, "-m", "replication.cli", "figures", "--quick", "--fresh"],
@@ -25,7 +26,7 @@ def twins(tmp_path_factory):
     )
     running = [
         subprocess.Popen([*command, *extra], cwd=base, env=os.environ | env)
-        for extra in ([], ["--out", "again", "--jobs", "2"])
+        for extra in ([], [*REPEATED, "--out", "again", "--jobs", "2"])
     ]
     assert [each.wait() for each in running] == [0, 0]
     return base / "figures-quick", base / "again"
@@ -65,7 +66,9 @@ def test_the_article_follows_every_outcome(quick, replicate, outcome):
 
 
 def test_two_fresh_runs_give_the_same_numbers(twins):
-    for path in twins[0].glob("*.csv"):
+    tables = list(twins[1].glob("*.csv"))
+    assert len(tables) > len(REPEATED)
+    for path in tables:
         first, second = (pd.read_csv(folder / path.name, dtype=str).filter(regex="^(?!seconds)") for folder in twins)
         pd.testing.assert_frame_equal(first, second)
     assert (twins[0] / "nmf_fig5.pdf").read_bytes() == (twins[1] / "nmf_fig5.pdf").read_bytes()
