@@ -67,7 +67,7 @@ def friedman(scores: pd.DataFrame) -> float:
     def spread(*columns: np.ndarray, axis: int) -> np.ndarray:
         return sum(np.square(column.sum(axis)) for column in columns)  # type: ignore[return-value]
 
-    ranks = scores.rank(axis=1).to_numpy().T
+    ranks = list(scores.rank(axis=1).to_numpy().T)
     test = stats.permutation_test(ranks, spread, permutation_type="samples", alternative="greater", rng=0)
     return float(test.pvalue)
 
