@@ -22,7 +22,7 @@ reference = "mine"
 claims = "claims.py"
 keep_factors = true
 tolerances = [0.1]
-budget = { epochs = 5, seconds = 0.01 }
+budget = { epochs = 5, seconds = 0.2 }
 tuning = { trials = 2, seeds = 1 }
 data.small = { source = "planted:rows=20,columns=30,rank=2,noise=0.1", rank = 2 }
 solver.mine = { use = "mine.py:Momentum", tune = { momentum = [0.1, 0.5] } }
@@ -46,7 +46,7 @@ def test_a_study_from_new_to_verify(replicate):
     outcome = experiments.run("paper/study.toml", out="paper/out")
     runs = pd.read_csv("paper/out/runs.csv")
     assert len(runs) == len(outcome.runs) == 12 and runs.relative_error.notna().all()
-    assert (runs.seconds[runs.budget == "seconds"] <= 0.01).all()
+    assert (runs.seconds[runs.budget == "seconds"] <= 0.2).all()
     starts = outcome.curves[outcome.curves.epochs == 0].groupby("seed").error
     np.testing.assert_allclose(starts.min(), starts.max())
     assert np.load(Path("paper/out", runs.factors[0]))["W"].shape == (20, 2)

@@ -102,7 +102,7 @@ def test_findings_that_rest_on_the_clock_are_marked_without_being_told(results_o
     )
     (claim,) = results_of("""
         claims = "claims.py"
-        budget = { epochs = 2, seconds = 0.002 }
+        budget = { epochs = 2, seconds = 0.2 }
         solver = { a.use = "plain-hals", b.use = "accelerated-mu" }
     """).claims
     assert [finding["timed"] for finding in claim["findings"]] == [False, True, True]
