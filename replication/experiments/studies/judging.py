@@ -28,10 +28,10 @@ def judge(study: Study, runs: pd.DataFrame) -> list[dict[str, object]]:
 def _marked_findings(claim: Claim, measures: list[Measure], runs: pd.DataFrame) -> list[Finding]:
     """A rule is any function, so we learn what a finding rests on by changing the table and applying the rule again.
 
-    A finding that changes when the timed numbers are blanked rests on the clock, so `verify` must skip it. A win that
-    is lost when the unsettled solvers catch up rests on their tuning, and is inconclusive.
+    A finding that changes with the timed numbers rests on the clock, so `verify` must skip it. A win that is lost when
+    the unsettled solvers catch up rests on their tuning, and is inconclusive.
     """
-    without_clock = [str(finding) for finding in _findings(claim, _without_timed_numbers(runs))]
+    without_clock = [str(finding) for finding in _findings(claim, _with_other_timed_numbers(runs))]
     caught_up = {}
     if "settled" in runs and runs.settled.eq(False).any():
         caught_up = {each.what: each.result for each in _findings(claim, _with_unsettled_level(runs, measures))}
@@ -54,12 +54,13 @@ def _with_unsettled_level(runs: pd.DataFrame, measures: list[Measure]) -> pd.Dat
     return level
 
 
-def _without_timed_numbers(runs: pd.DataFrame) -> pd.DataFrame:
+def _with_other_timed_numbers(runs: pd.DataFrame) -> pd.DataFrame:
+    """Each timed number is blanked. One that is blank already, since its run ran out of time, becomes 1."""
     numbers = runs.select_dtypes("float").drop(columns="rank", errors="ignore")
     is_timed = np.logical_or.outer(
         runs.budget.isin(["seconds", "target"]).to_numpy(), numbers.columns.str.startswith("seconds")
     )
-    return runs.assign(**numbers.mask(is_timed))
+    return runs.assign(**numbers.mask(is_timed, np.where(numbers.isna(), 1.0, np.nan)))
 
 
 def _findings(claim: Claim, runs: pd.DataFrame) -> list[Finding]:

@@ -91,7 +91,8 @@ def test_letters_that_no_font_has_are_found():
     assert style.undrawable("é$ β\n\U00013000") == "\U00013000"
 
 
-def test_findings_that_rest_on_the_clock_are_marked_without_being_told(results_of):
+@pytest.mark.parametrize("seconds", [0.2, 1e-9], ids=["enough time", "no time for one epoch"])
+def test_findings_that_rest_on_the_clock_are_marked_without_being_told(results_of, seconds):
     Path("claims.py").write_text(
         "from replication.experiments import claim, lower\n"
         "@claim('It is better.')\n"
@@ -100,9 +101,9 @@ def test_findings_that_rest_on_the_clock_are_marked_without_being_told(results_o
         "        values = runs[runs.budget == budget].pivot(index='seed', columns='label', values=column)\n"
         "        yield lower(f'{column} by {budget}', values['a'], values['b'])\n"
     )
-    (claim,) = results_of("""
+    (claim,) = results_of(f"""
         claims = "claims.py"
-        budget = { epochs = 2, seconds = 0.2 }
-        solver = { a.use = "plain-hals", b.use = "accelerated-mu" }
+        budget = {{ epochs = 2, seconds = {seconds} }}
+        solver = {{ a.use = "plain-hals", b.use = "accelerated-mu" }}
     """).claims
     assert [finding["timed"] for finding in claim["findings"]] == [False, True, True]
