@@ -44,7 +44,8 @@ def not_convex() -> InputError:
 
 def not_symmetric(A: np.ndarray | sparse.csr_array, i: int, j: int) -> InputError:
     entries = f"A is not symmetric: A[{i}, {j}] is {A[i, j]:.15g} and A[{j}, {i}] is {A[j, i]:.15g}."
-    if sparse.triu(A, 1).count_nonzero() and sparse.tril(A, -1).count_nonzero():
+    rows, columns = A.nonzero()
+    if (rows < columns).any() and (rows > columns).any():
         return InputError(f"{entries} If you mean its quadratic form, pass (A + A.T) / 2.")
     diagonal = "sparse.diags_array(A.diagonal())" if sparse.issparse(A) else "np.diag(A.diagonal())"
     return InputError(f"{entries} If A holds only one triangle of a symmetric matrix, pass A + A.T - {diagonal}.")
