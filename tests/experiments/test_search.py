@@ -40,6 +40,17 @@ def test_it_follows_a_slanting_valley():
     assert found.settled and found.value_of(found.best.score) < 1.01 * 1.1**0.5
 
 
+def test_the_other_settings_are_fitted_to_a_count_before_it_is_judged():
+    """The best step grows with the batch, along a valley that is too steep and narrow for the diagonals."""
+
+    def score(batch, step):
+        return 1 + 0.02 * np.log(batch / 16) ** 2 + np.log(step / (batch / 100)) ** 2
+
+    ranges = {"batch": {"low": 4, "high": 4096, "log": True, "integer": True}, "step": STEP | {"low": 0.1}}
+    found = search(score, ranges, defaults={"batch": 100, "step": 1})
+    assert found.settled and score(**found.best.settings) < 1.003
+
+
 def test_a_restart_leaves_a_shallow_minimum():
     found = search(lambda x: min(1.1 + 9 * (x - 0.5) ** 2, 1 + 30 * (x - 0.87) ** 2), {"x": SHARE})
     assert found.best.settings["x"] == pytest.approx(0.87, abs=0.02)

@@ -35,6 +35,11 @@ class Ladder:
     def middle(self) -> Any:
         return self.given[len(self.given) // 2]
 
+    @property
+    def is_count(self) -> bool:
+        """Whether it is a range of whole numbers."""
+        return not self.is_list and all(isinstance(value, int) for value in self.values)
+
     def holds(self, value: Any) -> bool:
         return value in self.given if self.is_list else is_number(value) and self.given[0] <= value <= self.given[-1]
 

@@ -4,7 +4,7 @@ It is a compass search: from the best settings so far it changes one setting at 
 settled when no such change gains more than the noise between seeds, and a restart elsewhere finds nothing better.
 """
 
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations, islice, product
@@ -18,6 +18,7 @@ from replication.experiments.runs.specs import Result, Spec
 from replication.experiments.tuning.ladders import Ladder, is_number
 
 COARSE_STEPS, FINE_STEPS, DIAGONAL_STEPS = (8, 4), (2, 1), (3,)  # These count the 32 steps of a range.
+COUNT_STEPS, REFITTING_STEPS = (2, -2, 4, -4), (4,)  # A count moves by the first, and the others follow by the second.
 TRIALS_PER_SETTING = 100  # A search that has not settled by then is given up.
 USUAL_TRIALS_PER_SETTING = 35  # This serves only to foretell how long a search will take.
 LEAST_NOISE = 3e-4  # A gain below this share of the score is never pursued, even if the seeds agree on it.
@@ -173,9 +174,10 @@ class Search:
         self.settled, has_restarted = False, False
         while True:
             before = self.best
-            yield from self._descend(before, COARSE_STEPS + FINE_STEPS)
-            if self._gain_since(before) <= self.noise:
-                yield from self._diagonals()
+            yield from self._descend(before, COARSE_STEPS + FINE_STEPS, self.ladders)
+            for joint_changes in (self._diagonals, self._other_counts):
+                if self._gain_since(before) <= self.noise:
+                    yield from joint_changes()
             if self._gain_since(before) > self.noise:
                 continue
             if has_restarted:
@@ -185,25 +187,36 @@ class Search:
         self.settled = bool(np.isfinite(self.best.score))
 
     def _diagonals(self) -> Proposals:
-        """Change two settings at once. A valley may run slantwise, as where a smaller batch wants a shorter step."""
+        """Change two settings at once. A valley may run slantwise, as where a longer step wants a quicker decay."""
         ranges = [name for name, ladder in self.ladders.items() if not ladder.is_list]
         for step, pair, signs in product(DIAGONAL_STEPS, combinations(ranges, 2), product((1, -1), repeat=2)):
             centre, moves = self.best.settings, zip(pair, signs, strict=True)
             yield centre | {name: self.ladders[name].moved(centre[name], sign * step) for name, sign in moves}
+
+    def _other_counts(self) -> Proposals:
+        """Change a count, such as the size of a batch, and fit the other settings to it before it is judged.
+
+        A count decides how often the others act, so half the batch may want half the step. No diagonal is that steep.
+        """
+        for step, (name, ladder) in product(COUNT_STEPS, self.ladders.items()):
+            if ladder.is_count and (others := [other for other in self.ladders if other != name]):
+                yield (settings := self.best.settings | {name: ladder.moved(self.best.settings[name], step)})
+                if trial := self.trial(settings):
+                    yield from self._descend(trial, REFITTING_STEPS, others)
 
     def _restart(self) -> Proposals:
         """Descend from the best of a few new points. Only a descent that takes the lead is refined later."""
         points = list(islice(self._spread, RESTART_POINTS + len(self.ladders)))
         yield from points
         if tried := [trial for settings in points if (trial := self.trial(settings))]:
-            yield from self._descend(min(tried, key=self._standing), COARSE_STEPS)
+            yield from self._descend(min(tried, key=self._standing), COARSE_STEPS, self.ladders)
 
-    def _descend(self, centre: Trial, steps: Sequence[int]) -> Proposals:
+    def _descend(self, centre: Trial, steps: Sequence[int], names: Collection[str]) -> Proposals:
         for step in steps:
             gain = np.inf
             while gain > self.noise:
                 before = centre
-                for name in self.ladders:
+                for name in names:
                     centre = yield from self._along(centre, name, step)
                 gain = self._gain(before, centre)
         return centre
