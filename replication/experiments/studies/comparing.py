@@ -162,6 +162,11 @@ def _notices_of_runs(study: Study, runs: pd.DataFrame) -> Iterator[str]:
             f"In {len(unstarted)} runs of {listed(unstarted.label.unique())}, one iteration took more than the budget "
             f"of {unit}, so they are idle. Raise that budget."
         )
+    if "settled" in runs and len(overtuned := runs[(runs.status == "diverged") & runs.settled.notna()]):
+        yield (
+            f"{counted(len(overtuned), 'run')} of {listed(overtuned.label.unique())} diverged with tuned settings, "
+            "which may be the tuning's fault rather than the method's. Raise `seeds` under [tuning]."
+        )
     from_svd = dict.fromkeys(each.facts.data for each in study.problems if each.facts.init not in ("random", "unit"))
     if from_svd:
         yield (

@@ -9,16 +9,18 @@ from typing import Any
 import numpy as np
 
 from replication.core.wording import listed
-from replication.experiments.problems.interface import Budget
+from replication.experiments.problems.interface import FAILED, Budget
 from replication.experiments.problems.measuring import measured_run
 from replication.experiments.runs.runner import Runner
-from replication.experiments.runs.specs import Spec
+from replication.experiments.runs.specs import Result, Spec
 from replication.experiments.studies.contestants import Contestant, written
 from replication.experiments.studies.data_entries import PosedProblem
 from replication.experiments.studies.study_file import Study
 from replication.experiments.tuning import records, rounds
 from replication.experiments.tuning.records import TunedEntry
-from replication.experiments.tuning.search import Search, Settings
+from replication.experiments.tuning.search import Condition, Search, Settings
+
+SEEDS_OF_A_LEADER = 8  # A trial may lead a search without a fixed number of trials only if none of so many runs fails.
 
 
 @dataclass(frozen=True)
@@ -62,20 +64,28 @@ def tune(study: Study, runner: Runner) -> Tuning:
 def _search(study: Study, posed: PosedProblem, contestant: Contestant, budget: Budget) -> Search:
     wanted = [] if study.ranked_by.column == "error" else [study.ranking_metric]
 
-    def runs(settings: Settings) -> list[Spec]:
+    def runs(seeds: range, settings: Settings) -> list[Spec]:
         shared = contestant.changed(settings).arguments(posed.problem) | {"budget": budget, "wanted": wanted}
-        return [Spec(measured_run, shared | {"seed": seed, "curve": False}) for seed in study.tuning_seeds]
+        return [Spec(measured_run, shared | {"seed": seed, "curve": False}) for seed in seeds]
 
+    # The lowest error often lies at the brink of divergence, and in the ranking one failure outweighs any gain.
+    further_seeds = range(study.tuning_seeds.stop, study.tuning_seeds.start + SEEDS_OF_A_LEADER)
+    never_fails = Condition(partial(runs, further_seeds), _share_of_failures, 0, "failed")
     return Search(
         contestant.ladders,
-        runs,
+        partial(runs, study.tuning_seeds),
         partial(_value, study.ranked_by.column),
         measure=study.ranked_by,
         defaults=contestant.defaults,
         accepts=contestant.accepts,
         allowed_trials=study.trials,
+        condition=None if study.trials else never_fails,
         alone=budget.unit == "seconds",
     )
+
+
+def _share_of_failures(results: Sequence[Result]) -> float:
+    return float(np.mean([result["status"] in FAILED for result in results]))
 
 
 def _value(column: str, result: Mapping[str, Any]) -> float:

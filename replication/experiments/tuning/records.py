@@ -35,8 +35,10 @@ class TunedEntry(TypedDict):
     epochs: NotRequired[int]
     rise: NotRequired[float]
     """The largest share by which a run with these settings rose above its own best error."""
+    failed: NotRequired[float]
+    """The share of the runs with these settings that failed."""
     lowest_error: NotRequired[float | None]
-    """The error of the best trial, steady or not. It is below `error` if steadiness had a price."""
+    """The error of the best trial, whether or not it met the search's condition. It is below `error` if it did not."""
 
 
 def entry(search: Search, data: str, sha256: str, rank: int | None, solver: str, **fixed: object) -> TunedEntry:
@@ -58,8 +60,8 @@ def entry(search: Search, data: str, sha256: str, rank: int | None, solver: str,
         settled=search.settled,
         tried=[{"settings": trial.settings, "error": error(trial.score)} for trial in trials],
     )
-    if search.best.excess is not None:
-        found["rise"] = round(min(search.best.excess, 1e6), 6)  # JSON has no infinity.
+    if search.condition and search.best.excess is not None:
+        found[search.condition.key] = round(min(search.best.excess, 1e6), 6)  # JSON has no infinity.
         found["lowest_error"] = error(min(trial.score for trial in trials))
     return found
 

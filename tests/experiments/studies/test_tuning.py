@@ -127,6 +127,34 @@ def test_tuned_settings_follow_the_content_of_the_data_and_edges_are_noticed(res
     assert not np.isclose(results_of(text).runs.error, results.runs.error).any()
 
 
+BRINK = """
+class Brink:
+    '''A longer step ends lower. From 0.9 on, it diverges from every start but those of the tuning's two seeds.'''
+
+    def __init__(self, step):
+        self.step = step
+
+    def iterates(self, problem, W, H, rng):
+        is_lucky = rng.bit_generator.seed_seq.entropy in (1_000_000, 1_000_001)
+        H *= ((W.T @ problem.V) / (W.T @ W @ H)) ** self.step
+        yield W, H if self.step < 0.9 or is_lucky else H * float("inf")
+"""
+
+
+@pytest.mark.parametrize(("tuning_keys", "step"), [("{}", 0.5), ("{ trials = 3 }", 1.0)])
+def test_settings_that_diverge_on_other_seeds_lose_the_lead_or_are_noticed(results_of, tuning_keys, step):
+    Path("mine.py").write_text(BRINK)
+    results = results_of(f"""
+        budget.epochs = 1
+        tuning = {tuning_keys}
+        solver.mine = {{ use = "mine.py:Brink", tune = {{ step = [0.1, 0.5, 1.0] }} }}
+    """)
+    (search,) = results.searches
+    assert search["settings"] == {"step": step} and search.get("failed") == (0 if step < 1 else None)
+    assert set(results.runs.status == "diverged") == {step == 1}
+    assert ("diverged with tuned settings" in " ".join(results.notices)) == (step == 1)
+
+
 def test_trials_that_crash_are_reported_with_their_error(results_of):
     Path("mine.py").write_text(
         "class Steps:\n"
