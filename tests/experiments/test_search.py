@@ -7,6 +7,8 @@ import pytest
 
 from replication.experiments.problems.measuring import Measure
 from replication.experiments.tuning import Condition, Search, finish, ladder
+from replication.experiments.tuning.rounds import forecast
+from replication.experiments.tuning.search import Trial
 
 STEP, SHARE = {"low": 1e-3, "high": 1, "log": True}, {"low": 0, "high": 1}
 RUNNER = SimpleNamespace(results=lambda specs, label, alone: specs)  # Here a run is its own result.
@@ -101,6 +103,13 @@ def test_refused_and_repeated_settings_cost_no_trial():
 def test_a_measure_may_be_one_to_maximise():
     found = search(lambda x: -((x - 0.25) ** 2), {"x": SHARE}, measure=Measure("nmi", "NMI", higher_is_better=True))
     assert found.best.settings == {"x": 0.25}
+
+
+def test_the_forecast_takes_the_cost_of_the_best_trial_since_the_search_stays_near_it():
+    begun = unfinished(None, {"x": SHARE})
+    for x, score, seconds in [(0.1, 3, 1), (0.5, 2, 1), (0.9, 1, 60)]:
+        begun.record(Trial({"x": x}, np.array([score]), seconds))
+    assert "40 trials and 20 minutes" in forecast([begun], jobs=2)
 
 
 def test_a_search_whose_trials_all_fail_has_not_settled():

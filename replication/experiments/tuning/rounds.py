@@ -59,12 +59,9 @@ def _run(runner: Runner, groups: Sequence[tuple[Search, list[Spec]]], label: str
 
 
 def forecast(searches: Sequence[Search], jobs: int) -> str:
-    """A sentence on the cost of the tuning, from the time of each search's trials so far."""
+    """A sentence on the cost of the tuning, from the time of each search's best trial, near which most others lie."""
     begun = [(search, search.trial_count(USUAL_TRIALS_PER_SETTING)) for search in searches if search.trials]
-    seconds = sum(
-        trials * np.mean([trial.seconds for trial in search.trials.values()]) / (1 if search.alone else jobs)
-        for search, trials in begun
-    )
+    seconds = sum(trials * search.best.seconds / (1 if search.alone else jobs) for search, trials in begun)
     unit, length = ("hour", 3600) if seconds > 5400 else ("minute", 60) if seconds > 90 else ("second", 1)
     trials, duration = counted(sum(trials for _, trials in begun), "trial"), max(1, round(seconds / length))
     return f"The tuning will take about {trials} and {counted(duration, unit)}, less any runs that are stored."

@@ -19,7 +19,7 @@ from replication.experiments.tuning.ladders import Ladder, is_number
 
 COARSE_STEPS, FINE_STEPS, DIAGONAL_STEPS = (8, 4), (2, 1), (3,)  # These count the 32 steps of a range.
 COUNT_STEPS, REFITTING_STEPS = (2, -2, 4, -4), (4,)  # A count moves by the first, and the others follow by the second.
-TRIALS_PER_SETTING = 100  # A search that has not settled by then is given up.
+TRIALS_PER_SETTING = 150  # A search that has not settled by then is given up.
 USUAL_TRIALS_PER_SETTING = 40  # This serves only to foretell how long a search will take.
 LEAST_NOISE = 3e-4  # A gain below this share of the score is never pursued, even if the seeds agree on it.
 RESTART_POINTS = 6  # A restart looks at so many new points, and at one more for each setting.
