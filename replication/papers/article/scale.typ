@@ -27,7 +27,7 @@ growing samples of the columns.
     #error("online") and `auto` #error("auto"), against #error("HALS") for HALS on all the columns.
   ]
 
-  *By time*, #if overtaking == none [no stochastic update overtakes MU.] else [
+  *By time*, on one thread of #own.manifest.cpu, #if overtaking == none [no stochastic update overtakes MU.] else [
     the best stochastic update first overtakes MU at #grouped(overtaking) columns.
   ]
   #given(auto-leads-in-time)[
