@@ -20,7 +20,7 @@ from replication.experiments.tuning import records, rounds
 from replication.experiments.tuning.records import TunedEntry
 from replication.experiments.tuning.search import Condition, Search, Settings
 
-SEEDS_OF_A_LEADER = 8  # A trial may lead a search without a fixed number of trials only if none of so many runs fails.
+SEEDS_OF_A_LEADER = 8  # Unless the study gives `trials`, each new best trial is checked for failure on so many seeds.
 
 
 @dataclass(frozen=True)

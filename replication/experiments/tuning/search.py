@@ -18,7 +18,8 @@ from replication.experiments.runs.specs import Result, Spec
 from replication.experiments.tuning.ladders import Ladder, is_number
 
 COARSE_STEPS, FINE_STEPS, DIAGONAL_STEPS = (8, 4), (2, 1), (3,)  # These count the 32 steps of a range.
-COUNT_STEPS, REFITTING_STEPS = (2, -2, 4, -4), (4,)  # A count moves by the first, and the others follow by the second.
+COUNT_STEPS = (2, -2, 4, -4)  # A whole number, such as the size of a batch, is moved by each of these in turn.
+REFITTING_STEPS = (4,)  # The other settings are then fitted to it in steps of this length.
 TRIALS_PER_SETTING = 150  # A search that has not settled by then is given up.
 USUAL_TRIALS_PER_SETTING = 40  # This serves only to foretell how long a search will take.
 LEAST_NOISE = 3e-4  # A gain below this share of the score is never pursued, even if the seeds agree on it.
